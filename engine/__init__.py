@@ -1,0 +1,1 @@
+"""All that captioning needs: find, decode, encode, describe, restyle, write."""

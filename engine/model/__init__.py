@@ -1,0 +1,1 @@
+"""The networks and their decoding. Importing this package imports no torch; most of its modules do."""

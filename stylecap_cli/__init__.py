@@ -1,0 +1,1 @@
+"""The command line: parse, call, show. The only package that prints or exits."""
