@@ -1,0 +1,65 @@
+"""Download a base model from the Hugging Face hub: the only network call that captioning makes."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+from tqdm import tqdm
+
+from engine.errors import ModelError
+from engine.model.bases import BASES_VARIABLE, Report, hub_cache, is_complete
+from engine.model.bundle import BaseModel
+
+SETTINGS = ["*.json", "*.model"]
+WEIGHTS = ["*.safetensors"]
+REPORT_EVERY = 100_000_000  # bytes
+
+
+def download(model: BaseModel, report: Report) -> Path:
+    report(f"Downloading {model.name} (first use only)...")
+    verbosity = huggingface_hub.logging.get_verbosity()
+    huggingface_hub.logging.set_verbosity_error()
+    try:
+        # The weights come last, so that a folder which holds them holds the rest too.
+        for patterns in (SETTINGS, WEIGHTS):
+            folder = huggingface_hub.snapshot_download(
+                model.name,
+                revision=model.revision or None,
+                cache_dir=hub_cache(),
+                allow_patterns=patterns,
+                tqdm_class=_progress_class(report),
+            )
+    except Exception as error:  # the hub's own errors, its HTTP library's, and the disk's
+        raise _unavailable(model, (str(error).strip() or type(error).__name__).splitlines()[0]) from error
+    finally:
+        huggingface_hub.logging.set_verbosity(verbosity)
+    if not is_complete(Path(folder)):
+        raise _unavailable(model, "its settings, tokenizer or safetensors weights did not arrive")
+    return Path(folder)
+
+
+def _unavailable(model: BaseModel, cause: str) -> ModelError:
+    return ModelError(
+        f"The base model {model.name} is not on this machine and could not be downloaded ({cause.rstrip('.')}). "
+        f"Run `stylecap doctor --download` when online, or set {BASES_VARIABLE} to a folder that holds "
+        f"{Path(model.name).name}/."
+    )
+
+
+def _progress_class(report: Report) -> type[tqdm]:
+    """A bar that draws nothing. Where a person is watching, it tells `report` how much has come."""
+
+    class Progress(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+        def update(self, n: float | None = 1) -> None:
+            before = self.n // REPORT_EVERY
+            super().update(n or 0)
+            if self.total and self.n // REPORT_EVERY > before and sys.stderr.isatty():
+                report(f"  {self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB")
+
+    return Progress
