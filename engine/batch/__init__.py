@@ -1,0 +1,1 @@
+"""The pipeline that captions a library, and what it remembers between runs."""

@@ -1,0 +1,112 @@
+"""The `stylecap` command: its subcommands, and how a failure becomes a message and an exit code."""
+
+import importlib
+import io
+import signal
+import sys
+import traceback
+from types import FrameType
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from engine.errors import StylecapError
+from stylecap_cli import console
+
+EXIT_INTERRUPTED = 130
+EXIT_CLOSED_PIPE = 141
+EXIT_TERMINATED = 143
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, unwinding the way Ctrl-C does."""
+
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (typer.Exit, typer.Abort, typer.TyperException):
+            raise
+        except BrokenPipeError:
+            console.discard_output()
+            raise typer.Exit(EXIT_CLOSED_PIPE) from None
+        except KeyboardInterrupt as stop:
+            console.info("Interrupted.")
+            raise typer.Exit(EXIT_TERMINATED if isinstance(stop, Terminated) else EXIT_INTERRUPTED) from None
+        except Exception as error:
+            raise typer.Exit(_report(error, ctx.params["verbose"] or console.volume.verbose)) from error
+
+
+def _report(error: Exception, verbose: bool) -> int:
+    if verbose:
+        traceback.print_exception(error)
+    if isinstance(error, StylecapError):
+        console.error(str(error))
+        return error.exit_code
+    hint = "" if verbose else " Run `stylecap -v ...` to see where."
+    console.error(f"Unexpected {type(error).__name__}: {str(error).rstrip('.')}.{hint}")
+    return 1
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        console.out(f"stylecap {version('stylecap')}\n")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    name="stylecap",
+    cls=Commands,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show the traceback of a failure.")] = False,
+) -> None:
+    """Caption photos and videos in your own voice, from a few example sentences."""
+    console.volume.quiet = console.volume.verbose = False
+
+
+for _module, _attribute, _name in [
+    ("caption", "caption", "caption"),
+    ("restyle", "restyle", "restyle"),
+    ("export", "export", "export"),
+    ("evaluate", "evaluate", "eval"),
+    ("doctor", "doctor", "doctor"),
+    ("style", "app", "style"),
+    ("train", "app", "train"),
+    ("cache", "app", "cache"),
+]:
+    try:
+        _command = getattr(importlib.import_module(f"stylecap_cli.{_module}"), _attribute)
+    except ModuleNotFoundError:
+        continue
+    if _attribute == "app":
+        app.add_typer(_command, name=_name)
+    else:
+        app.command(_name)(_command)
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise Terminated
+
+
+def main() -> None:
+    # Always UTF-8, also under cron's LANG=C; a file name that is not UTF-8 leaves as the bytes that it came as.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+    signal.signal(signal.SIGTERM, _terminate)
+    app(prog_name="stylecap")
