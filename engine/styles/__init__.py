@@ -1,0 +1,1 @@
+"""Styles: example files, saved profiles and the built-in ones. Nothing here imports torch."""
