@@ -1,0 +1,35 @@
+"""Choose between the CPU and a CUDA GPU, and how many threads to use."""
+
+import os
+import warnings
+from typing import Literal
+
+from engine.errors import UsageError
+from engine.values import Runtime
+
+MOST_THREADS = 16  # one small picture at a time gains little from more
+
+
+def resolve_device(runtime: Runtime) -> Literal["cpu", "cuda"]:
+    if runtime.device == "cpu":
+        return "cpu"
+    import torch
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # a CUDA build of PyTorch warns where the driver is old or missing
+        if torch.cuda.is_available():
+            return "cuda"
+    if runtime.device == "cuda":
+        cause = "it finds no NVIDIA GPU with a working driver" if torch.version.cuda else "it was built without CUDA"
+        raise UsageError(f"--device cuda: PyTorch {torch.__version__} can't use CUDA ({cause}). Use --device cpu.")
+    return "cpu"
+
+
+def thread_count(runtime: Runtime) -> int:
+    """--threads, or else OMP_NUM_THREADS, which PyTorch obeys too, or else the cores that this process may use."""
+    if runtime.threads:
+        return runtime.threads
+    if (setting := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(setting):
+        return int(setting)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)

@@ -1,0 +1,75 @@
+"""Write an ONNX graph layer by layer, in float or with int8 matrix products."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from engine.model.graphs import open_session
+from engine.values import Runtime
+
+# "int8-reduced" keeps weights to 7 bits, for the processors on which full int8 products overflow.
+Precision = Literal["float", "int8", "int8-reduced"]
+
+OPSET = 18
+IR_VERSION = 9
+FUSED = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+
+
+class GraphBuilder:
+    """Each method adds nodes and returns the name of their result."""
+
+    def __init__(self, name: str, precision: Precision) -> None:
+        self.precision = precision
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
+        graph = helper.make_graph([], name, [], [])
+        self.model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="stylecap")
+
+    def input(self, name: str, dtype: type, shape: Sequence[int | str]) -> str:
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self.model.graph.input.append(helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def finish(self, x: str, name: str, shape: Sequence[int | str]) -> onnx.ModelProto:
+        self.model.graph.node.append(helper.make_node("Identity", [x], [name]))
+        self.model.graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
+        return self.model
+
+    def node(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        return self.nodes(operator, 1, *inputs, **attributes)[0]
+
+    def nodes(self, operator: str, results: int, *inputs: str | np.ndarray, **attributes: Any) -> list[str]:
+        """An operator with several results. Arrays among the inputs become constants."""
+        name = f"{operator}_{len(self.model.graph.node)}"
+        outputs = [f"{name}_{index}" for index in range(results)]
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        self.model.graph.node.append(helper.make_node(operator, names, outputs, name, **attributes))
+        return outputs
+
+    def linear(self, x: str, weight: np.ndarray, bias: np.ndarray, quantise: bool = True) -> str:
+        """`weight` is (outputs, inputs), as PyTorch keeps it. In int8, each output channel has its own scale."""
+        if not quantise or self.precision == "float":
+            return self.node("Add", self.node("MatMul", x, weight.T), bias)
+        largest = 127 if self.precision == "int8" else 63
+        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / largest
+        levels = np.rint(weight.T / scales).astype(np.int8)
+        return self.node("DynamicQuantizeMatMul", x, levels, scales, np.zeros(len(scales), np.int8), bias, domain=FUSED)
+
+    def _constant(self, array: np.ndarray) -> str:
+        name = f"constant_{len(self.model.graph.initializer)}"
+        self.model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+
+@cache
+def cpu_precision() -> Precision:
+    """The int8 recipe for this processor. Those without VNNI saturate on the largest products, so try some."""
+    size = 64
+    graph = GraphBuilder("probe", "int8")
+    ones = np.ones((size, size), np.float32)
+    product = graph.linear(graph.input("x", np.float32, ones.shape), ones, np.zeros(size, np.float32))
+    session = open_session(graph.finish(product, "y", ones.shape).SerializeToString(), Runtime("cpu", threads=1))
+    return "int8" if np.allclose(session.run(None, {"x": ones})[0], size, rtol=0.01) else "int8-reduced"

@@ -1,0 +1,59 @@
+"""How closely a graph, run as the product runs it, agrees with PyTorch: the lowest cosine over some fixed inputs."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
+
+from engine.model.encoder import ImageEncoder, OnnxProjector, TextEncoder
+from engine.model.projector import Projector
+from engine.values import Runtime
+
+SENTENCES = ("A dog runs along the beach.", "two women laughing in a café at night", "saxophone")
+FRAME_COUNTS = (1, 8, 20)
+
+
+def lowest_cosine(ours: np.ndarray, theirs: np.ndarray) -> float:
+    ours, theirs = (rows / np.linalg.norm(rows, axis=-1, keepdims=True) for rows in (ours, theirs))
+    return float((ours * theirs).sum(axis=-1).min())
+
+
+@torch.inference_mode()
+def image_parity(graph: Path, folder: Path, runtime: Runtime) -> float:
+    tower = SiglipVisionModel.from_pretrained(folder, dtype=torch.float32)
+    frames = _made_up_frames(tower.config.image_size)
+    expected = tower(torch.from_numpy(frames).permute(0, 3, 1, 2) / 127.5 - 1).pooler_output.numpy()
+    del tower
+    return lowest_cosine(ImageEncoder(graph, runtime)(frames), expected)
+
+
+@torch.inference_mode()
+def text_parity(graph: Path, folder: Path, runtime: Runtime) -> float:
+    tower = SiglipTextModel.from_pretrained(folder, dtype=torch.float32)
+    tokens = AutoTokenizer.from_pretrained(folder)(
+        [sentence.lower() for sentence in SENTENCES],
+        padding="max_length",
+        max_length=tower.config.max_position_embeddings,
+        return_tensors="pt",
+    )
+    expected = tower(tokens.input_ids).pooler_output.numpy()
+    del tower
+    return lowest_cosine(TextEncoder(graph, runtime)(SENTENCES), expected)
+
+
+@torch.inference_mode()
+def projector_parity(graph: Path, projector: Projector, runtime: Runtime) -> float:
+    exported = OnnxProjector(graph, runtime)
+    generator = torch.Generator().manual_seed(0)
+    clips = [torch.randn(count, len(projector.centre), generator=generator) for count in FRAME_COUNTS]
+    clips = [torch.nn.functional.normalize(clip, dim=-1) for clip in clips]
+    return min(lowest_cosine(exported(clip.numpy()), projector(clip[None])[0].numpy()) for clip in clips)
+
+
+def _made_up_frames(size: int) -> np.ndarray:
+    """Coarse and fine patches of colour."""
+    random = np.random.default_rng(0)
+    grids = [Image.fromarray(random.integers(0, 256, (cells, cells, 3), np.uint8)) for cells in (4, 14)]
+    return np.stack([np.asarray(grid.resize((size, size), Image.Resampling.BICUBIC)) for grid in grids])

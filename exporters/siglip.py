@@ -1,0 +1,121 @@
+"""SigLIP's two towers as ONNX graphs, written straight from the checkpoint.
+
+Tracing the PyTorch model would hold several copies of its weights and leave the attention unfused. This reads one
+tensor at a time; exporters.parity holds the result to PyTorch's.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from safetensors import safe_open
+from tokenizers import Tokenizer
+from transformers import AutoConfig
+
+from engine.errors import ModelError
+from engine.model.encoder import TOKENIZER_KEY
+from exporters.builder import FUSED, GraphBuilder, Precision
+
+
+class TowerBuilder(GraphBuilder):
+    """The layers that both towers share. Names are those of the checkpoint, below `vision_model.` or `text_model.`."""
+
+    def __init__(self, folder: Path, tower: str, precision: Precision) -> None:
+        super().__init__(f"siglip_{tower}", precision)
+        self.config = _tower_config(folder, tower)
+        self._prefix = f"{tower}_model."
+        self._files = {}
+        for path in sorted(folder.glob("*.safetensors")):
+            with safe_open(path, "pt") as file:
+                self._files |= dict.fromkeys(file.keys(), path)
+
+    def weight(self, name: str) -> np.ndarray:
+        with safe_open(self._files[self._prefix + name], "pt") as file:
+            return file.get_tensor(self._prefix + name).float().numpy()
+
+    def dense(self, x: str, *names: str, quantise: bool = True) -> str:
+        """One product for all the linear layers named, their outputs side by side."""
+        weight, bias = (
+            np.concatenate([self.weight(f"{name}.{part}") for name in names]) for part in ("weight", "bias")
+        )
+        return self.linear(x, weight, bias, quantise)
+
+    def norm(self, x: str, name: str) -> str:
+        scale, shift = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
+        return self.node("LayerNormalization", x, scale, shift, epsilon=self.config.layer_norm_eps)
+
+    def attend(self, query: str, key: str, value: str) -> str:
+        heads = self.config.num_attention_heads
+        return self.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=FUSED)
+
+    def feed_forward(self, x: str, name: str, quantise: bool = True) -> str:
+        hidden = self.node("FastGelu", self.dense(x, f"{name}.fc1", quantise=quantise), domain=FUSED)
+        return self.dense(hidden, f"{name}.fc2", quantise=False)  # its input has outliers that int8 can't hold
+
+    def transformer(self, x: str) -> str:
+        x = self.node("Add", x, self.weight("embeddings.position_embedding.weight"))
+        for index in range(self.config.num_hidden_layers):
+            layer = f"encoder.layers.{index}"
+            projections = (f"{layer}.self_attn.{part}_proj" for part in "qkv")
+            qkv = self.dense(self.norm(x, f"{layer}.layer_norm1"), *projections)
+            attended = self.attend(*self.nodes("Split", 3, qkv, axis=-1, num_outputs=3))
+            x = self.node("Add", x, self.dense(attended, f"{layer}.self_attn.out_proj"))
+            x = self.node("Add", x, self.feed_forward(self.norm(x, f"{layer}.layer_norm2"), f"{layer}.mlp"))
+        return x  # (batch, tokens, width)
+
+    def unit_vectors(self, x: str, size: int) -> onnx.ModelProto:
+        unit = self.node("Div", x, self.node("ReduceL2", x, np.array([-1])))
+        return self.finish(unit, "vectors", ["batch", size])
+
+
+def image_graph(folder: Path, precision: Precision) -> onnx.ModelProto:
+    """uint8 RGB `frames` (batch, size, size, 3) to unit `vectors` (batch, width)."""
+    graph = TowerBuilder(folder, "vision", precision)
+    size, patch, width = graph.config.image_size, graph.config.patch_size, graph.config.hidden_size
+    x = graph.node("Cast", graph.input("frames", np.uint8, ["batch", size, size, 3]), to=onnx.TensorProto.FLOAT)
+    x = graph.node("Sub", graph.node("Div", x, np.array(127.5, np.float32)), np.array(1, np.float32))
+    kernel, bias = (graph.weight(f"embeddings.patch_embedding.{part}") for part in ("weight", "bias"))
+    x = graph.node("Conv", graph.node("Transpose", x, perm=[0, 3, 1, 2]), kernel, bias, strides=[patch, patch])
+    x = graph.node("Transpose", graph.node("Reshape", x, np.array([0, width, -1])), perm=[0, 2, 1])
+    x = graph.norm(graph.transformer(x), "post_layernorm")
+    return graph.unit_vectors(_pooling_head(graph, x), width)
+
+
+def _pooling_head(graph: TowerBuilder, x: str) -> str:
+    """A learnt probe attends to the patches. All of it stays in float."""
+    weights, biases = (np.split(graph.weight(f"head.attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
+    probe = graph.weight("head.probe") @ weights[0].T + biases[0]
+    query = graph.node("Expand", probe, graph.node("Concat", graph.node("Shape", x, end=1), np.array([1, 1]), axis=0))
+    key, value = (graph.linear(x, weights[index], biases[index], quantise=False) for index in (1, 2))
+    x = graph.dense(graph.attend(query, key, value), "head.attention.out_proj", quantise=False)
+    x = graph.node("Add", x, graph.feed_forward(graph.norm(x, "head.layernorm"), "head.mlp", quantise=False))
+    return graph.node("Squeeze", x, np.array([1]))
+
+
+def text_graph(folder: Path, precision: Precision) -> onnx.ModelProto:
+    """Padded `tokens` (batch, 64) to unit `vectors`. SigLIP attends to the padding, and pools the last token."""
+    graph = TowerBuilder(folder, "text", precision)
+    length = graph.config.max_position_embeddings
+    tokens = graph.input("tokens", np.int64, ["batch", length])
+    x = graph.transformer(graph.node("Gather", graph.weight("embeddings.token_embedding.weight"), tokens))
+    x = graph.norm(graph.node("Gather", x, np.array(length - 1), axis=1), "final_layer_norm")
+    model = graph.unit_vectors(graph.dense(x, "head", quantise=False), len(graph.weight("head.bias")))
+    model.metadata_props.add(key=TOKENIZER_KEY, value=_padding_tokenizer(folder, length).to_str())
+    return model
+
+
+def _padding_tokenizer(folder: Path, length: int) -> Tokenizer:
+    tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
+    pad = json.loads((folder / "tokenizer_config.json").read_bytes())["pad_token"]
+    tokenizer.enable_padding(length=length, pad_token=pad, pad_id=tokenizer.token_to_id(pad))
+    tokenizer.enable_truncation(length)
+    return tokenizer
+
+
+def _tower_config(folder: Path, tower: str) -> Any:
+    config = AutoConfig.from_pretrained(folder)
+    if config.model_type != "siglip":
+        raise ModelError(f"{folder} holds a {config.model_type} model, and the encoder must be a SigLIP one.")
+    return getattr(config, f"{tower}_config")
