@@ -18,6 +18,7 @@ class Media:
     kind: Kind
     frames: np.ndarray  # uint8 RGB (frames, size, size, 3); a photo has one frame
     warnings: tuple[str, ...] = ()
+    aspect: float = 1.0  # upright width / height before the squash
 
 
 @dataclass(frozen=True)
