@@ -1,6 +1,6 @@
 """Turn the paths that a user gave into a list of photos and videos. Plain strings throughout: Path objects are slow."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH114, PTH116, PTH118, PTH119, PTH120, PTH123
 
 import os
 import stat

@@ -20,10 +20,9 @@ _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's
 def decode_raw(file: BinaryIO, size: int) -> Media:
     file.seek(0)
     try:
-        with rawpy.imread(file) as raw:
-            with suppress(rawpy.LibRawError, MediaError, OSError):
-                if preview := _preview(raw, size):
-                    return preview
+        with rawpy.imread(file) as raw, suppress(rawpy.LibRawError, MediaError, OSError):
+            if preview := _preview(raw, size):
+                return preview
         file.seek(0)
         with rawpy.imread(file) as raw:  # afresh: LibRaw closes a file after some errors
             limits.check_pixels(raw.sizes.raw_width, raw.sizes.raw_height, limits.MAX_PIXELS)
