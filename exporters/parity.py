@@ -53,7 +53,7 @@ def projector_parity(graph: Path, projector: Projector, runtime: Runtime) -> flo
 
 
 def _made_up_frames(size: int) -> np.ndarray:
-    """Coarse and fine patches of colour."""
-    random = np.random.default_rng(0)
-    grids = [Image.fromarray(random.integers(0, 256, (cells, cells, 3), np.uint8)) for cells in (4, 14)]
-    return np.stack([np.asarray(grid.resize((size, size), Image.Resampling.BICUBIC)) for grid in grids])
+    """A fractal, for edges and detail, and soft patches of colour."""
+    fractal = Image.effect_mandelbrot((size, size), (-2, -1.25, 0.5, 1.25), 40).convert("RGB")
+    patches = Image.fromarray(np.random.default_rng(0).integers(0, 256, (14, 14, 3), np.uint8))
+    return np.stack([np.asarray(fractal), np.asarray(patches.resize((size, size), Image.Resampling.BICUBIC))])

@@ -50,6 +50,7 @@ def _unavailable(model: BaseModel, cause: str) -> ModelError:
 
 def _progress_class(report: Report) -> type[tqdm]:
     """A bar that draws nothing. Where a person is watching, it tells `report` how much has come."""
+    told = {0}  # the hub may count the same bytes on two bars
 
     class Progress(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -57,9 +58,10 @@ def _progress_class(report: Report) -> type[tqdm]:
             super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
 
         def update(self, n: float | None = 1) -> None:
-            before = self.n // REPORT_EVERY
             super().update(n or 0)
-            if self.total and self.n // REPORT_EVERY > before and sys.stderr.isatty():
+            step = int(self.n // REPORT_EVERY)
+            if self.total and step not in told and sys.stderr.isatty():
+                told.add(step)
                 report(f"  {self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB")
 
     return Progress

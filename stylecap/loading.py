@@ -1,0 +1,40 @@
+"""Get a captioner ready: download and export on first use, then load. Importing this module imports no torch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engine.model.bases import Report, base_folder, silent
+from engine.model.bundle import Bundle
+from engine.model.device import resolve_device
+from engine.model.graphs import Graphs
+from engine.values import Runtime
+
+if TYPE_CHECKING:
+    from engine.model.captioner import Captioner
+
+
+def load_captioner(model: Path | None, runtime: Runtime, report: Report = silent, pictures: bool = True) -> Captioner:
+    """`model` is a weights folder, or None for the shipped one.
+
+    With `pictures` false, the image encoder is neither downloaded nor exported, and `encode` must not be called.
+    """
+    bundle, graphs = fetch_models(model, runtime, report, pictures)
+    from engine.model.captioner import Captioner
+
+    return Captioner(bundle, graphs, runtime)
+
+
+def fetch_models(
+    model: Path | None, runtime: Runtime, report: Report = silent, pictures: bool = True
+) -> tuple[Bundle, Graphs]:
+    """Do all that needs the network, or takes long the first time."""
+    from exporters.first_use import captioning_graphs, ensure
+
+    bundle = Bundle.open(model)
+    resolve_device(runtime)  # refuse an unusable device before any download
+    base_folder(bundle.architecture.generator, report)
+    image, projector = captioning_graphs(bundle, runtime)
+    ensure([image, projector] if pictures else [projector], runtime, report)
+    return bundle, Graphs(image.path, projector.path)
