@@ -6,7 +6,9 @@ import hashlib
 import os
 import re
 import stat
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 _LEFTOVER = re.compile(r"\.stylecap-[0-9a-f]{16}\.tmp")
 
@@ -28,6 +30,13 @@ def write_atomic(path: Path, data: bytes) -> None:
 
     What a killed run staged for the same path is removed, so callers must keep two writers off one path.
     """
+    with open_atomic(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def open_atomic(path: Path) -> Iterator[BinaryIO]:
+    """`write_atomic` for content that comes in parts. It takes the target's place if the block ends well."""
     target = Path(os.path.realpath(path))
     existing = _replaceable(target)
     temp = temp_path(target)
@@ -36,7 +45,7 @@ def write_atomic(path: Path, data: bytes) -> None:
         with temp.open("xb") as file:
             if existing:
                 _copy_access(existing, temp)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temp.replace(target)

@@ -13,8 +13,12 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _SAMPLE_BYTES = 65536
-_LINE_END = re.compile(r"\r*\n|[\r\v\f\x85\u2028\u2029]")
+_LINE_END = re.compile(r"\r{0,2}\n|[\r\v\f\x85\u2028\u2029]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]"  # a terminal's colour codes
+    r"|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]"
+)
 _FOREIGN_RUN = re.compile(rb"[\x80-\xff]{4}")
 # Capitals inside a word, and punctuation that no word holds: what the wrong Western code page makes of accents.
 _GARBLED = re.compile(r"[a-z][À-ÞŽŠŒŸ]|[A-Za-z][‚„†‡ˆ‰‹›˜¡¢£¤¥§¨«¬¯±¶¸»¿÷√∫≈∆∏∑Ω\ufffd][a-z]|\ufffd")
@@ -62,9 +66,7 @@ def is_binary(text: str) -> bool:
 
 def tidy(text: str) -> str:
     """One line with single spaces and composed accents, without the invisible marks that copying and pasting leaves."""
-    visible = re.sub(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff]", "", text)
-    whole = re.sub(r"[\ud800-\udfff]", "", visible)
-    return unicodedata.normalize("NFC", " ".join(whole.split()))
+    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
 
 
 def _holds_utf8(data: bytes) -> bool:

@@ -36,9 +36,14 @@ def choose_column(columns: Mapping[str, Sequence[str]], wanted: str | None) -> S
         return []
     prose = [name for name in filled if _mostly_prose(columns[name])]
     named = [name for name in filled if is_text_name(name.rpartition(".")[2])]
-    candidates = [name for name in named if name in prose] or prose or named or filled
+    candidates = [name for name in named if name in prose] or prose or named
+    if not candidates and len(names) > 1:
+        raise UsageError(f"none of its columns holds sentences: {_listed(names)}. Name one with --column.")
+    candidates = candidates or filled
     if len(candidates) > 1:
-        raise UsageError(f"it is unclear which column holds the examples: {_listed(candidates)}. Name it with --column.")
+        raise UsageError(
+            f"it is unclear which column holds the examples: {_listed(candidates)}. Name it with --column."
+        )
     return columns[candidates[0]]
 
 

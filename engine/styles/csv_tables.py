@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from engine.errors import UsageError
+from engine.outputs.rows import unescape_formula
 from engine.styles.columns import column_key, is_prose, is_text_name
 from engine.styles.limits import MAX_COLUMNS, MAX_ROWS
 from engine.styles.markers import unquote
@@ -29,9 +30,10 @@ def csv_columns(text: str, wanted: str | None) -> dict[str, list[str]]:
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text)
     separator = _separator(text[:HEAD_CHARACTERS], wanted)
     rows = _rows(text, separator)
-    start = _header_index([cells for _, cells in rows[:HEAD_ROWS]], wanted)
+    is_typed = _is_punctuation(separator, text)
+    start = _header_index([cells for _, cells in rows[:HEAD_ROWS]], wanted, is_typed)
     header, body = ([], rows) if start is None else (rows[start][1], rows[start + 1 :])
-    if len(header) == 1 or (not header and _is_punctuation(separator, text)):
+    if len(header) == 1 or (not header and is_typed):
         # One column, typed without quotes: its commas are the sentences' own.
         return {header[0] if header else "1": [_unescape(_join(cells, separator)) for _, cells in body]}
     width = len(header) or max((len(cells) for _, cells in body), default=0)
@@ -87,17 +89,17 @@ def _separator(head: str, wanted: str | None) -> str:
     return max(SEPARATORS, key=fit)
 
 
-def _header_index(rows: list[list[str]], wanted: str | None) -> int | None:
-    """The header is a row of short names, as wide as the row below it. Titles may stand above it."""
+def _header_index(rows: list[list[str]], wanted: str | None, is_typed: bool) -> int | None:
+    """The header is a row of short names. Titles may stand above it."""
     for index, cells in enumerate(rows):
-        below = rows[index + 1] if index + 1 < len(rows) else cells
-        is_title = _filled(cells) == 1 and _filled(below) > 1 and _is_names(below)
+        wider = next((row for row in rows[index + 1 :] if _filled(row) > 1), None)
+        is_title = _filled(cells) == 1 and wider and _is_names(wider) and not is_typed
         if _names_the_text(cells, wanted) and not is_title and not any(len(cell) > 60 for cell in cells):
             return index
     widest = max(map(_filled, rows), default=0)
     for index, cells in enumerate(rows[:-1]):
         if _filled(cells) > widest / 2:
-            return index if _is_names(cells) else None
+            return index if _is_names(cells) and not is_typed else None
     return None
 
 
@@ -126,4 +128,4 @@ def _join(cells: list[str], separator: str) -> str:
 
 def _unescape(cell: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running the cell, or quotes that CSV does not know."""
-    return unquote(re.sub(r"^'(?=[=+\-@])", "", cell.strip()))
+    return unquote(unescape_formula(cell).strip())

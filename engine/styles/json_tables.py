@@ -20,6 +20,7 @@ def parse_json(text: str) -> list[Any]:
     """The values in the text, whether there is one in all or one on each line."""
     if text.count(",") > MAX_ROWS * 20:
         raise UsageError("it has too many fields. Keep only the field of examples.")
+    text = re.sub(r"(?m)^[ \t]*(?:```|//|#).*", "", text)  # comments, and the fence of a chat's answer
     decoder, gap = json.JSONDecoder(strict=False), re.compile(r"[^\s,\ufeff]")
     values, position = [], 0
     while start := gap.search(text, position):

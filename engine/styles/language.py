@@ -15,7 +15,7 @@ _ENGLISH_WORDS, _OTHER_WORDS = frozenset(_ENGLISH.split()), frozenset(_OTHER.spl
 
 
 def seems_english(examples: Sequence[str]) -> bool:
-    """True unless the alphabet or the small words say otherwise. A terse list of nouns gets the benefit of the doubt."""
+    """True unless the alphabet or the small words say otherwise. Bare nouns get the benefit of the doubt."""
     text = " ".join(examples[:200]).lower()
     letters = regex.findall(r"\p{L}", text)
     if len(regex.findall(r"\p{Latin}", text)) < len(letters) / 2:
@@ -23,4 +23,4 @@ def seems_english(examples: Sequence[str]) -> bool:
     words = regex.findall(r"\p{L}+", text)
     english = sum(word in _ENGLISH_WORDS for word in words)
     foreign = sum(word in _OTHER_WORDS for word in words) + sum(not word.isascii() for word in words) / 2
-    return foreign < 2 or foreign <= english
+    return foreign < 2 or foreign <= 1.5 * english

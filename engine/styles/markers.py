@@ -5,11 +5,19 @@ Emoji, hashtags and labels such as "NEW:" are part of a voice, so they stay.
 
 import regex
 
+from engine.media.kinds import is_media_name
+
 _BULLET = regex.compile(r"(?:[-*+>–—−] (?:\[[ xX]\] )?|[•◦‣⁃∙·●○▪■\uf0a7\uf0b7](?!\ufe0f) ?|-(?=\p{Lu}))(?=\S)")
 _NUMBER = regex.compile(r"(?:\d{1,3}(?:\.\)|[.)])|\(\d{1,3}\)|\[\d{1,3}\])(?: |(?=[\p{Lu}\"“]))(?=\S)")
 # "3 - 1 at half time" and "2 Dogs" open with no number of a list, so these count only where they count up.
 _LOOSE_NUMBER = regex.compile(r"(?:(\d{1,5})(?:[.):] | [-–—:] |[-.)] ?(?=\D)| (?=\p{Lu}))|\(?([a-zA-Z])[.)] )(?=\S)")
 _QUOTES = {'"': '"', "“": "”", "„": "“”", "”": "”", "«": "»", "'": "'", "‘": "’", "`": "`"}
+
+
+def strip_path(line: str) -> str:
+    """A raw line without the `photo.jpg<TAB>` that `stylecap caption` prints before a caption."""
+    path, tab, caption = line.partition("\t")
+    return caption if tab and is_media_name(path) else line
 
 
 def strip_markers(lines: list[str]) -> list[str]:

@@ -1,9 +1,7 @@
-"""Names of styles, and help with mistyped ones."""
+"""Help with mistyped names."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-
-PLAIN = "plain"  # the `style` of a result that has none
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

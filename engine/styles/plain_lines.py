@@ -7,7 +7,7 @@ from engine.errors import UsageError
 from engine.styles.examples import not_plain_text
 from engine.styles.json_tables import looks_like_json
 from engine.styles.limits import MAX_CAPTION_CHARACTERS
-from engine.styles.markers import strip_marker, unquote
+from engine.styles.markers import strip_marker, strip_path, unquote
 from engine.text_files import decode_text, tidy, wide_or_marked_encoding
 
 _READ_LIMIT = 8 * MAX_CAPTION_CHARACTERS  # room for wide characters and padding
@@ -28,7 +28,8 @@ def plain_lines(file: io.BufferedReader, name: str) -> Iterator[str | None]:
             if line is None:
                 yield None
                 continue
-            caption = unquote(strip_marker(tidy(line if is_wide else decode_text(line.encode("latin-1")))))
+            decoded = line if is_wide else decode_text(line.encode("latin-1"))
+            caption = unquote(strip_marker(tidy(strip_path(decoded))))
             yield caption if len(caption) <= MAX_CAPTION_CHARACTERS else None
     finally:
         if not file.closed:

@@ -8,9 +8,10 @@ from pathlib import Path
 from engine.atomic import write_atomic
 from engine.errors import OutputError, UsageError
 from engine.folders import profiles_dir
+from engine.outputs.rows import PLAIN
 from engine.styles.examples import read_examples
 from engine.styles.limits import MAX_BYTES
-from engine.styles.names import PLAIN, did_you_mean
+from engine.styles.names import did_you_mean
 from engine.styles.profile_format import profile_text
 from engine.values import Style
 
@@ -68,5 +69,5 @@ def _check_name(name: str) -> None:
     letters = "".join("a" if unicodedata.category(character).startswith("M") else character for character in name)
     if not _NAME.fullmatch(letters):
         raise UsageError(
-            f"'{name}' can't name a profile. Use up to 60 letters and digits, with spaces, '.', '-' or '_' between them."
+            f"'{name}' can't name a profile. Use up to 60 letters and digits, with spaces, dots or dashes between."
         )

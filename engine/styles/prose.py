@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import regex
 
-from engine.styles.markers import strip_marker, strip_markers, unquote
+from engine.styles.markers import strip_marker, strip_markers, strip_path, unquote
 from engine.text_files import tidy
 
 MIN_SENTENCE_WORDS = 4
@@ -24,7 +24,7 @@ _QUOTED = regex.compile(r"\"[^\"]+\"|“[^”]+”")
 
 def examples_in(raw_lines: list[str]) -> list[str]:
     """Several lines are an example each, however many sentences they hold. A lone one may be a paragraph."""
-    lines = _without_headings([line for line in map(tidy, raw_lines) if _CONTENT.search(line)])
+    lines = _without_headings([line for line in map(tidy, map(strip_path, raw_lines)) if _CONTENT.search(line)])
     lines = strip_markers(_unwrap(_attach_hashtags(lines)))
     if len(lines) == 1:
         lines = _split_paragraph(lines[0])

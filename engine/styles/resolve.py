@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from engine.errors import UsageError
+from engine.outputs.rows import PLAIN
 from engine.styles.builtin import builtin_names, load_builtin
 from engine.styles.examples import CSV_SUFFIXES, JSON_SUFFIXES, Warn, ignore, read_examples
-from engine.styles.names import PLAIN, did_you_mean
+from engine.styles.names import did_you_mean
 from engine.styles.profiles import load_profile, profile_names
 from engine.text_files import tidy
 from engine.values import Style
