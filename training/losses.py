@@ -1,0 +1,119 @@
+"""The forward pass over groups, and one function for each loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from engine.model.network import Network, encode_packed
+from engine.model.tokens import PAD
+from training.groups import Group, Sample
+
+COMMON_TOKENS = 2000
+SAMPLED_TOKENS = 1500
+STYLE_TEMPERATURE = 0.08
+_SHARED, _PADDING = -1, -2  # owners of memory states, beside the samples' own numbers
+
+
+@dataclass(frozen=True)
+class Pass:
+    """What the losses need from one run of the network."""
+
+    groups: Sequence[Group]
+    example_states: list[list[Tensor]]  # by group and example
+    content_states: list[Tensor]  # by sample
+    states: Tensor  # G's, (target tokens, width)
+    targets: Tensor
+
+
+def run(network: Network, groups: Sequence[Group]) -> Pass:
+    device = network.embeddings.device
+    examples = [network.embed(example) for group in groups for example in group.examples]
+    encoded = iter(encode_packed(network.style_extractor, examples) if examples else [])
+    example_states = [[next(encoded) for _ in group.examples] for group in groups]
+    samples = [sample for group in groups for sample in group.samples]
+    content_states = encode_packed(network.content_extractor, _content_inputs(network, samples))
+
+    contents = iter(content_states)
+    memories, owners, inputs, targets, segments = [], [], [], [], []
+    for group, shown in zip(groups, example_states, strict=True):
+        style = network.style_vector(shown) if shown else network.plain_style
+        own = [next(contents) for _ in group.samples]
+        shared = [torch.cat(shown) + network.example_mark] if shown and group.attend else []
+        memories.append(torch.cat([torch.cat(own) + style, *shared]))
+        owned = [number for number, states in enumerate(own) for _ in range(len(states))]
+        owners.append(owned + [_SHARED] * (len(memories[-1]) - len(owned)))
+        inputs.append([token for sample in group.samples for token in (PAD, *sample.target[:-1])])
+        targets.append([token for sample in group.samples for token in sample.target])
+        segments.append([number for number, sample in enumerate(group.samples) for _ in sample.target])
+
+    def padded(rows: list[list[int]], value: int) -> Tensor:
+        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=value).to(device)
+
+    owner, segment = padded(owners, _PADDING)[:, None, :], padded(segments, _PADDING)
+    visible = (owner == segment[:, :, None]) | (owner == _SHARED)
+    memory = pad_sequence(memories, batch_first=True)
+    states = network.generator(network.embed(padded(inputs, PAD)), segment, memory, visible)
+    real = segment != _PADDING
+    return Pass(groups, example_states, content_states, states[real], padded(targets, PAD)[real])
+
+
+def _content_inputs(network: Network, samples: Sequence[Sample]) -> list[Tensor]:
+    """Each sample's embedded tokens, after its visual prefix where it has frames."""
+    inputs = [network.embed(sample.content) for sample in samples]
+    clips = {i: torch.from_numpy(sample.frames) for i, sample in enumerate(samples) if sample.frames is not None}
+    for length in sorted({len(clip) for clip in clips.values()}):
+        alike = [i for i, clip in clips.items() if len(clip) == length]
+        prefixes = network.projector(torch.stack([clips[i] for i in alike]).to(network.embeddings.device))
+        for i, prefix in zip(alike, prefixes.float(), strict=True):
+            inputs[i] = torch.cat([prefix, inputs[i]])
+    return inputs
+
+
+def exact_generation_loss(network: Network, result: Pass) -> Tensor:
+    return functional.cross_entropy((result.states @ network.head.T).float(), result.targets)
+
+
+def generation_loss(network: Network, result: Pass, smoothing: float = 0.0) -> Tensor:
+    """Cross-entropy of the targets: the paper's L_DR (eq. 1) or L_Cap (eq. 5), or the rewrite loss, by the samples.
+
+    The softmax runs over the batch's own tokens, T5's commonest ones, and a weighted sample of the rest.
+    """
+    head = network.head
+    seen = {token for group in result.groups for sample in group.samples for token in (*sample.content, *sample.target)}
+    seen.update(token for group in result.groups for example in group.examples for token in example)
+    certain = torch.zeros(len(head), dtype=torch.bool)
+    certain[:COMMON_TOKENS] = certain[list(seen)] = True
+    rest = (~certain).nonzero()[:, 0]
+    columns = torch.cat([certain.nonzero()[:, 0], rest[torch.randperm(len(rest))[:SAMPLED_TOKENS]]])
+    weight = torch.where(certain[columns], 0.0, torch.tensor(len(rest) / SAMPLED_TOKENS).log())
+    targets = (certain.cumsum(0) - 1).to(head.device)[result.targets]
+    logits = (result.states @ head[columns].T).float() + weight.to(head.device)
+    return functional.cross_entropy(logits, targets, label_smoothing=smoothing)
+
+
+def v2l_loss(network: Network, result: Pass, most: int) -> Tensor:
+    """L_V2L (eq. 6): the L2 distance between E_c's mean states for a picture and for its caption."""
+    samples = [sample for group in result.groups for sample in group.samples][:most]
+    with torch.no_grad():
+        captions = encode_packed(network.content_extractor, [network.embed(sample.target) for sample in samples])
+    gaps = [visual.mean(0) - text.mean(0) for visual, text in zip(result.content_states, captions, strict=False)]
+    return torch.stack(gaps).norm(dim=-1).mean()
+
+
+def style_space_loss(network: Network, result: Pass, prototypes: Tensor) -> Tensor:
+    """Draws each example's style point to a learnt point for its style, so that distance there means unlike style."""
+    labelled = [
+        (states.mean(0), group.style)
+        for group, shown in zip(result.groups, result.example_states, strict=True)
+        if group.style is not None
+        for states in shown
+    ]
+    if not labelled:
+        return prototypes.new_zeros(())
+    points = network.style_points(torch.stack([vector for vector, _ in labelled]))
+    logits = (points @ functional.normalize(prototypes, dim=-1).T).float() / STYLE_TEMPERATURE
+    return functional.cross_entropy(logits, torch.tensor([style for _, style in labelled], device=logits.device))

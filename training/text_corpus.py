@@ -1,0 +1,77 @@
+"""The training text: plain captions, styles and their rewrites, as JSON Lines files in one folder."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from engine.errors import UsageError
+
+PACKAGED = Path(__file__).parent / "corpus"
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    plain: str
+    text: str
+    photo: str | None = None
+
+
+@dataclass(frozen=True)
+class CorpusStyle:
+    name: str
+    split: str
+    sentences: list[str]  # in the style, but describing no picture
+    rewrites: list[Rewrite] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class PlainCaption:
+    text: str
+    concepts: list[str]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    styles: list[CorpusStyle]
+    plain: list[PlainCaption]
+    photo_captions: dict[str, list[str]]
+
+    def split(self, name: str) -> list[CorpusStyle]:
+        return [style for style in self.styles if style.split == name]
+
+
+def read_rows(path: Path) -> Iterator[dict]:
+    """The objects of a JSON Lines file, which may be gzipped."""
+    try:
+        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    except (OSError, EOFError) as error:
+        raise UsageError(f"Can't read {path}: {error}") from error
+    for number, line in enumerate(data.splitlines(), 1):
+        if line.strip():
+            try:
+                yield json.loads(line)
+            except ValueError as error:
+                raise UsageError(f"{path}, line {number}, is not JSON: {error}") from error
+
+
+def load_corpus(folder: Path = PACKAGED) -> Corpus:
+    """Every `styles*`, `rewrites*`, `plain*` and `photo_captions*` file of the folder, in name order."""
+
+    def rows(kind: str) -> Iterator[dict]:
+        for path in sorted(folder.glob(f"{kind}*.jsonl")):
+            yield from read_rows(path)
+
+    try:
+        styles = {r["name"]: CorpusStyle(r["name"], r["split"], r.get("sentences", [])) for r in rows("styles")}
+        for row in rows("rewrites"):
+            styles[row["style"]].rewrites.append(Rewrite(row["plain"], row["text"], row.get("photo")))
+        plain = [PlainCaption(row["text"], row.get("concepts", [])) for row in rows("plain")]
+        photo_captions = {row["photo"]: row["captions"] for row in rows("photo_captions")}
+    except KeyError as error:
+        raise UsageError(f"The corpus in {folder} lacks the field or style {error}.") from error
+    corpus = Corpus([style for style in styles.values() if len(style.rewrites) > 1], plain, photo_captions)
+    if not (corpus.plain and corpus.split("train") and corpus.split("val")):
+        raise UsageError(f"{folder} needs plain.jsonl, and styles.jsonl and rewrites.jsonl with train and val styles.")
+    return corpus
