@@ -42,12 +42,16 @@ def open_atomic(path: Path) -> Iterator[BinaryIO]:
     temp = temp_path(target)
     temp.unlink(missing_ok=True)
     try:
-        with temp.open("xb") as file:
+        file = temp.open("xb")
+        try:
             if existing:
                 _copy_access(existing, temp)
             yield file
             file.flush()
             os.fsync(file.fileno())
+        finally:
+            with contextlib.suppress(OSError):  # on a full disk, closing fails again and would hide the first error
+                file.close()
         temp.replace(target)
     except BaseException:
         with contextlib.suppress(OSError):

@@ -27,11 +27,13 @@ def open_writers(
     if not paths:
         yield _to_stdout(format, restyler)
         return
-    distinct = list({os.path.realpath(path): path for path in paths}.values())
-    with contextlib.ExitStack() as stack:
-        for path in distinct:
+    from engine.batch.locks import Claim, claimed  # filelock is slow to import
+
+    distinct = {os.path.realpath(path): path for path in paths}
+    with claimed(Claim(tables=list(distinct), trees=[], folders=[])), contextlib.ExitStack() as stack:
+        for path in distinct.values():
             _check(path, overwrite)
-        writers = [stack.enter_context(_to_file(path, restyler.wording.variants)) for path in distinct]
+        writers = [stack.enter_context(_to_file(path, restyler.wording.variants)) for path in distinct.values()]
 
         def write(batch: list[Line]) -> None:
             for writer in writers:
@@ -87,15 +89,19 @@ def _print_table(batch: list[Line]) -> None:
 @contextlib.contextmanager
 def _to_file(path: Path, variants: int) -> Iterator[Writer]:
     format = _FORMATS[path.suffix.lower()]
-    with _writing(path), open_atomic(path) as file:
-        if format == "csv":
-            file.write(_header(format).encode("utf-8-sig"))  # without the mark, Excel garbles accents
+    with contextlib.ExitStack() as stack:
+        with _writing(path):
+            file = stack.enter_context(open_atomic(path))
+            if format == "csv":
+                file.write(_header(format).encode("utf-8-sig"))  # without the mark, Excel garbles accents
 
         def write(batch: list[Line]) -> None:
             with _writing(path):
                 file.write(_render(batch, format, variants).encode(errors="replace"))
 
         yield write
+        with _writing(path):
+            stack.close()
 
 
 @contextlib.contextmanager

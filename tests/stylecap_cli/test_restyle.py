@@ -1,10 +1,14 @@
 import csv
+import errno
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from engine.batch.locks import Claim, claimed
 from engine.values import Runtime, Wording
 from stylecap_cli.main import app
 from tests.fake_restyler import FakeRestyler
@@ -85,6 +89,31 @@ def test_an_interrupted_run_has_streamed_its_batches_and_spared_its_file(model):
     Path("a.txt").write_text("old")
     assert restyle("--batch-size", "1", "-o", "a.txt", "--overwrite", input="a\nb\n").exit_code == 130
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"a.txt": "old"}
+
+
+def test_a_second_run_on_one_output_exits_75():
+    with claimed(Claim([os.path.realpath("a.csv")], [], [])):
+        assert restyle("-o", "a.csv").exit_code == 75
+    assert restyle("-o", "a.csv").exit_code == 0
+
+
+def test_a_full_disk_exits_4_and_spares_the_file(monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path("a.txt").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    result = restyle("-o", "a.txt", "--overwrite")
+    assert result.exit_code == 4
+    assert "No space" in result.stderr
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"a.txt": "old"}
+
+
+def test_a_terminal_shows_the_plain_caption_above_its_styles(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    Path("in.txt").write_text("A dog.\n")
+    app(["restyle", "in.txt", "-s", "pirate"], standalone_mode=False)
+    assert capsys.readouterr().out == "plain   A dog.\npirate  A dog. <pirate>\n\n"
 
 
 def test_an_overlong_line_fails_alone():
