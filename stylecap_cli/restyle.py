@@ -89,7 +89,7 @@ def make_restyler(
     def load() -> "Captioner":
         from stylecap.loading import load_captioner
 
-        return load_captioner(model, runtime, console.info)
+        return load_captioner(model, runtime, console.info, pictures=False)
 
     return Restyler(load, styles, wording, affixes)
 

@@ -12,7 +12,8 @@ class FakeRestyler:
         self.before_call = lambda: None
         monkeypatch.setattr(loading, "load_captioner", self.load)
 
-    def load(self, model, runtime, report):
+    def load(self, model, runtime, report, pictures):
+        assert not pictures, "restyling needs no image encoder"
         self.loads.append((model, runtime))
         return self
 
