@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,16 @@ def download(model: BaseModel, report: Report) -> Path:
         huggingface_hub.logging.set_verbosity(verbosity)
     if not is_complete(Path(folder)):
         raise _unavailable(model, "its settings, tokenizer or safetensors weights did not arrive")
+    _remove_leftovers(Path(folder).parents[1] / "blobs")
     return Path(folder)
+
+
+def _remove_leftovers(blobs: Path) -> None:
+    """A killed download leaves HASH.RANDOM.incomplete behind, which nothing needs once HASH is whole."""
+    for part in blobs.glob("*.incomplete"):
+        if (blobs / part.name.partition(".")[0]).exists():
+            with suppress(OSError):
+                part.unlink()
 
 
 def _unavailable(model: BaseModel, cause: str) -> ModelError:
