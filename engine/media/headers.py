@@ -17,7 +17,7 @@ def colour_codes(header: bytes) -> tuple[int, int]:
 def reaches_last_scan(jpeg: bytes) -> bool:
     """Whether a progressive JPEG gets as far as the scan that completes its brightness."""
     for frame in re.finditer(rb"\xff\xc2\0[\x0b\x11\x14]\x08.{5}(.)", jpeg, re.DOTALL):
-        last_scan = b"\xff\xda\0\x08\x01" + re.escape(frame[1]) + b"..\x3f[\0\x10]"  # to coefficient 63, last bit
+        last_scan = b"\xff\xda\0\x08\x01" + re.escape(frame[1]) + rb"..\x3f[\0\x10]"  # to coefficient 63, last bit
         if re.compile(last_scan, re.DOTALL).search(jpeg, frame.end()):
             return True
     return False

@@ -24,6 +24,8 @@ Image.MAX_IMAGE_PIXELS = limits.MAX_JPEG_PIXELS  # Pillow's own limit refuses a 
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "AVIF", "HEIF", "JXL", "BMP", "JPEG2000", "PPM", "PSD")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # further frames of the others are pages, layers or a second eye
 _JPEG = ("JPEG", "MPO")
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_ZERO_TAIL_BYTES = 64
 _MOST_ROWS_MISSING = 0.15
 _HEADER_BYTES = 65536
 
@@ -36,11 +38,9 @@ def decode_photo(file: BinaryIO, size: int, frames: int, default_orientation: in
     if image.format in _ANIMATED and getattr(image, "is_animated", False):
         return _decode_animation(image, file, size, frames)
     warnings: tuple[str, ...] = ()
-    try:
+    if image.format not in _JPEG:
         image.load()
-    except OSError as error:
-        if image.format not in _JPEG or "truncated" not in str(error):
-            raise
+    elif not _loads_whole(image, file):
         image = _load_cut_jpeg(file, size)
         warnings = ("the end of the file is missing",)
     orientation = _orientation(image) or default_orientation
@@ -66,8 +66,8 @@ def _open(file: BinaryIO, size: int) -> Image.Image:
 
 
 def _orientation(image: Image.Image) -> int | None:
-    if image.format == "JXL":
-        return None  # the decoder has turned it already, and the format says to ignore EXIF
+    if image.format == "JXL" and not getattr(image, "jpeg", False):
+        return None  # the decoder turns all but a repacked JPEG by itself
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # damaged metadata fails in many ways, and doesn't spoil the picture
@@ -75,11 +75,26 @@ def _orientation(image: Image.Image) -> int | None:
     return orientation if isinstance(orientation, int) else None
 
 
+def _loads_whole(jpeg: Image.Image, file: BinaryIO) -> bool:
+    try:
+        jpeg.load()
+    except OSError as error:
+        if "truncated" not in str(error):
+            raise
+        return False
+    file.seek(-_ZERO_TAIL_BYTES, io.SEEK_END)
+    if any(file.read()):
+        return True
+    file.seek(0)  # a broken copy leaves zeros, which decode without complaint; padding comes after an end marker
+    data = file.read()
+    return data.rfind(_JPEG_END) > data.rfind(_JPEG_SCAN)
+
+
 def _load_cut_jpeg(file: BinaryIO, size: int) -> Image.Image:
     """Given an end marker, libjpeg paints what is missing mid-grey, which shows how much that is."""
     file.seek(0)
-    data = file.read()
-    image = _open(io.BytesIO(data + b"\xff\xd9"), size)
+    data = file.read().rstrip(b"\0")
+    image = _open(io.BytesIO(data + _JPEG_END), size)
     if image.info.get("progressive") and not reaches_last_scan(data):
         raise MediaError("the file is cut short: much of the picture's detail is missing")
     column = np.asarray(image.resize((16, image.height), Image.Resampling.NEAREST), int).reshape(image.height, -1)

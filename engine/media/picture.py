@@ -40,7 +40,8 @@ def upright_aspect(width: float, height: float, orientation: int) -> float:
 def _over_white(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    return image if image.mode in ("RGB", "CMYK") else image.convert("RGB")
+    awaits_profile = image.mode == "CMYK" and image.info.get("icc_profile")
+    return image if image.mode == "RGB" or awaits_profile else image.convert("RGB")
 
 
 def _deep_grey_scaler(image: Image.Image) -> Callable[[Image.Image], Image.Image]:

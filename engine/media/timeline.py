@@ -16,6 +16,7 @@ _OPTIONS = {
 }
 _DECODER_OPTIONS = {"max_pixels": str(2 * limits.MAX_VIDEO_PIXELS)}  # for sizes that the header doesn't own up to
 _STEPS_BACK = (0, 1, 4, 16, 64)  # seconds; an MPEG-TS seek lands after the key frame that it should find
+_TAIL_SECONDS = 5  # the last frame shown is not always the last one stored
 _MOST_BAD_PACKETS = 500
 
 
@@ -26,6 +27,10 @@ class _Shown(NamedTuple):
 
 class Timeline:
     """The main video stream of an open file. `start` and `end` are measured, in seconds."""
+
+    _current: _Shown
+    _next: _Shown | None
+    _frames: Iterator[_Shown]
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -65,9 +70,11 @@ class Timeline:
         self.stream = next((stream for stream in streams if stream is best), streams[0])
         if self.stream.codec_context is None:
             raise MediaError("its video codec is not supported")
-        limits.check_pixels(self.stream.codec_context.width, self.stream.codec_context.height, limits.MAX_VIDEO_PIXELS)
-        self.stream.codec_context.options = dict(_DECODER_OPTIONS)
-        self.stream.thread_type = "SLICE"
+        codec = self.stream.codec_context
+        limits.check_pixels(codec.width, codec.height, limits.MAX_VIDEO_PIXELS)
+        codec.options = dict(_DECODER_OPTIONS)
+        # Frame threads decode ahead, which each seek throws away; that pays only for large frames.
+        codec.thread_type = "AUTO" if codec.width * codec.height > 1_000_000 else "SLICE"
         self._tick = float(self.stream.time_base or 1 / av.time_base)
 
     def _reopen(self) -> None:
@@ -83,8 +90,7 @@ class Timeline:
         self._play(first, frames)
 
     def _play(self, first: _Shown, frames: Iterator[_Shown]) -> None:
-        self._current, self._frames = first, frames
-        self._next: _Shown | None = None
+        self._current, self._next, self._frames = first, None, frames
 
     def _seek(self, time: float, slack: float) -> None:
         for step in _STEPS_BACK:
@@ -142,7 +148,7 @@ class Timeline:
         begins = (self.stream.start_time or 0) * self._tick
         length = (self.stream.duration or 0) * self._tick
         claimed = begins + (length or (self._container.duration or 0) / av.time_base)
-        end = self._last_packet_end(None) if claimed > begins and self._jump(claimed - 1) else None
+        end = self._last_packet_end(None) if claimed > begins and self._jump(claimed - _TAIL_SECONDS) else None
         if end is None or end <= begins:
             self._reopen()
             end = self._last_packet_end(0.0) or 0.0
