@@ -16,11 +16,12 @@ from stylecap_cli import console
 
 EXIT_INTERRUPTED = 130
 EXIT_CLOSED_PIPE = 141
-EXIT_TERMINATED = 143
 
 
 class Terminated(KeyboardInterrupt):
     """SIGTERM, unwinding the way Ctrl-C does."""
+
+    exit_code = 143
 
 
 class Commands(TyperGroup):
@@ -34,7 +35,7 @@ class Commands(TyperGroup):
             raise typer.Exit(EXIT_CLOSED_PIPE) from None
         except KeyboardInterrupt as stop:
             console.info("Interrupted.")
-            raise typer.Exit(EXIT_TERMINATED if isinstance(stop, Terminated) else EXIT_INTERRUPTED) from None
+            raise typer.Exit(getattr(stop, "exit_code", EXIT_INTERRUPTED)) from None
         except Exception as error:
             raise typer.Exit(_report(error, ctx.params["verbose"] or console.volume.verbose)) from error
 

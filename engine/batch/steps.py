@@ -1,0 +1,189 @@
+"""The steps from a file to its rows. Each does only what the cache can't supply, and drops the files that fail."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from engine.batch.cache import Cache
+from engine.batch.destination import Result
+from engine.batch.plan import Job
+from engine.batch.request import Captioner, LoadCaptioner, Request
+from engine.errors import MediaError, StylecapError
+from engine.media.find import Found
+from engine.media.isolation import Decoder
+from engine.outputs.naming import as_unicode
+from engine.outputs.replacing import signature
+from engine.outputs.rows import make_row, one_line
+from engine.values import Description, Kind, Media
+
+if TYPE_CHECKING:
+    import numpy as np
+
+MAX_FAULTS_IN_A_ROW = 8
+
+
+@dataclass
+class Work:
+    """A file on its way."""
+
+    job: Job
+    result: Result
+    read_as: str
+    kind: Kind = "image"
+    media: Media | None = None
+    vectors: np.ndarray | None = None
+    description: Description | None = None
+    failed: bool = False
+
+    @property
+    def is_unseen(self) -> bool:
+        return self.description is None and self.vectors is None
+
+    @property
+    def lacks_thumbnail(self) -> bool:
+        return not self.result.thumbnail and any(place and place.wants_thumbnails for place, _ in self.job.needs)
+
+
+class Steps:
+    def __init__(
+        self,
+        request: Request,
+        load: LoadCaptioner,
+        decoder: Decoder,
+        cache: Cache,
+        warn: Callable[[str], None],
+        fail: Callable[[Found, MediaError], None],
+    ) -> None:
+        self._request = request
+        self._load = load
+        self._decoder = decoder
+        self._cache = cache
+        self._warn = warn
+        self._fail = fail
+        self._faults = 0
+
+    @cached_property
+    def _captioner(self) -> Captioner:
+        return self._load()
+
+    def look_up(self, jobs: Iterable[Job]) -> list[Work]:
+        batch = []
+        for job in jobs:
+            try:
+                read_as, content = signature(job.found.path), self._cache.content(job.found.path)
+            except OSError as error:
+                self._fail(job.found, MediaError(f"can't be read ({error.strerror})", permanent=False))
+                continue
+            work = Work(job, Result(job.found, content), read_as)
+            if described := self._cache.description(content):
+                work.kind, work.description = described
+            elif encoded := self._cache.vectors(content):
+                work.kind, work.vectors = encoded
+            if work.lacks_thumbnail:
+                work.result.thumbnail = self._cache.thumbnail(content)
+            batch.append(work)
+        return batch
+
+    def decode(self, batch: list[Work]) -> Iterator[Work]:
+        """Lazily, so that the next files are decoded while this one is encoded."""
+        wanted = [work.is_unseen or work.lacks_thumbnail for work in batch]
+        paths = [work.job.found.path for work, decoding in zip(batch, wanted, strict=True) if decoding]
+        decoded = self._decoder.decode_all(paths)
+        for work, decoding in zip(batch, wanted, strict=True):
+            if decoding:
+                self._take(work, *next(decoded))
+            if not work.failed:
+                yield work
+
+    def encode(self, decoded: Iterable[Work]) -> list[Work]:
+        batch = []
+        for work in decoded:
+            if work.is_unseen:
+                self._guarded(self._encode, [work])
+            work.media = None
+            batch.append(work)
+        return _alive(batch)
+
+    def describe(self, batch: list[Work]) -> list[Work]:
+        self._guarded(self._describe, [work for work in batch if work.description is None])
+        return _alive(batch)
+
+    def restyle(self, batch: list[Work]) -> list[Work]:
+        for style in self._request.voices:
+            wanting = [work for work in _alive(batch) if any(name == style for _, name in work.job.needs)]
+            self._guarded(partial(self._restyle, style), wanting)
+        if batch := _alive(batch):
+            self._faults = 0
+        return batch
+
+    def _take(self, work: Work, path: str, media: Media | MediaError) -> None:
+        try:
+            unchanged = signature(path) == work.read_as
+        except OSError:
+            unchanged = False
+        if not unchanged:
+            return self._drop(work, MediaError("it changed while it was being read", permanent=False))
+        if isinstance(media, MediaError):
+            return self._drop(work, media)
+        work.kind, work.media = media.kind, media
+        for warning in media.warnings:
+            self._warn(f"{path}: {warning}")
+        if work.lacks_thumbnail:
+            from engine.outputs.gallery import thumbnail
+
+            work.result.thumbnail = thumbnail(media.frames[len(media.frames) // 2], media.aspect)
+            self._cache.put_thumbnail(work.result.content, work.result.thumbnail)
+        return None
+
+    def _encode(self, batch: Sequence[Work]) -> None:
+        for work in batch:
+            assert work.media
+            work.vectors = self._captioner.encode(work.media.frames)
+            self._cache.put_vectors(work.result.content, work.kind, work.vectors)
+
+    def _describe(self, batch: Sequence[Work]) -> None:
+        clips = [work.vectors for work in batch if work.vectors is not None]
+        for work, description in zip(batch, self._captioner.describe(clips), strict=True):
+            work.description = description
+            self._cache.put_description(work.result.content, work.kind, description)
+
+    def _restyle(self, style: str, batch: Sequence[Work]) -> None:
+        request, descriptions = self._request, [work.description for work in batch if work.description]
+        plains = [description.plain for description in descriptions]
+        captions = self._captioner.restyle(plains, request.voices[style], request.wording)
+        for work, description, styled in zip(batch, descriptions, captions, strict=True):
+            if one_line(styled.caption):
+                name = as_unicode(work.job.found.path)
+                work.result.rows[style] = make_row(style, description, styled, request.affixes, name, work.kind)
+            else:
+                self._drop(work, MediaError("no caption is left within --max-words and --avoid", permanent=False))
+
+    def _guarded(self, step: Callable[[Sequence[Work]], None], batch: Sequence[Work]) -> None:
+        """One file that trips the model must not hold up the library every night; a broken model must stop the run."""
+        if not batch:
+            return
+        _ = self._captioner  # a failure to load is no file's fault
+        try:
+            step(batch)
+        except StylecapError:
+            raise
+        except Exception as error:
+            if len(batch) > 1:
+                for work in batch:
+                    self._guarded(step, _alive([work]))
+                return
+            self._faults += 1
+            if self._faults > MAX_FAULTS_IN_A_ROW:
+                raise
+            self._drop(batch[0], MediaError(f"captioning failed ({type(error).__name__}: {error})", permanent=False))
+
+    def _drop(self, work: Work, error: MediaError) -> None:
+        work.failed = True
+        self._fail(work.job.found, error)
+
+
+def _alive(batch: Iterable[Work]) -> list[Work]:
+    return [work for work in batch if not work.failed]

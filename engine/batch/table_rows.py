@@ -1,0 +1,74 @@
+"""The rows that an `-o` file holds now, however a person or Excel has left them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from engine.batch.ledger import Ledger, Slot
+from engine.errors import UsageError
+from engine.outputs.csv_file import flattened
+from engine.outputs.rows import csv_cells
+from engine.outputs.table_files import Cells, TableFile
+
+
+def read_rows(path: Path, file: TableFile, ledger: Ledger) -> Iterator[Cells]:
+    """Raises UsageError if the file is not a table of ours."""
+    if not path.exists() or not path.stat().st_size:
+        return
+    restorer = _Restorer(str(path.resolve()), ledger)
+    try:
+        for row in file.read(path):
+            yield restorer.restored(row) if file.lossy else row
+    except ValueError as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+        raise UsageError(
+            f"{path} is not a table of captions: {cause}. Choose another name, or add --overwrite to replace it."
+        ) from error
+
+
+class _Restorer:
+    """Saved as Windows-1252, other scripts and emoji become question marks. The ledger knows what they were."""
+
+    def __init__(self, output: str, ledger: Ledger) -> None:
+        self._output = output
+        self._ledger = ledger
+        self._unclaimed: dict[tuple[str, str], list[Slot]] | None = None
+
+    def restored(self, row: Cells) -> Cells:
+        if not any("?" in cell for cell in row.values()):
+            return row
+        slot = self._slot(row)
+        row = row | {"file_name": slot.name, "style": slot.style}
+        for entry in self._ledger.entries(slot):
+            for column, cell in csv_cells(json.loads(entry.cells or "{}"), for_spreadsheets=False).items():
+                if column != "file_name" and _may_have_been(row.get(column, ""), cell):
+                    row[column] = cell
+        return row
+
+    def _slot(self, row: Cells) -> Slot:
+        slot = Slot(self._output, row["file_name"], row["style"])
+        if "?" not in slot.name + slot.style or self._ledger.entries(slot):
+            return slot
+        if self._unclaimed is None:
+            self._unclaimed = defaultdict(list)
+            for known in sorted(self._ledger.slots(self._output)):
+                self._unclaimed[flattened(known.name), flattened(known.style)].append(known)
+        candidates = self._unclaimed[flattened(slot.name), flattened(slot.style)]
+        # Names that differ only in what was lost are told apart by their captions, or else taken in order.
+        alike = (
+            known
+            for known in candidates
+            if any(flattened(entry.text) == flattened(row["caption"]) for entry in self._ledger.entries(known))
+        )
+        if known := next(alike, None) or next(iter(candidates), None):
+            candidates.remove(known)
+        return known or slot
+
+
+def _may_have_been(cell: str, written: str) -> bool:
+    return not written.isascii() and not _beyond_1252(cell) and flattened(cell) == flattened(written)
+
+
+def _beyond_1252(text: str) -> bool:
+    return text.encode("cp1252", "replace").decode("cp1252") != text
