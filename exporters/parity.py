@@ -1,6 +1,7 @@
 """How closely a graph, run as the product runs it, agrees with PyTorch: the lowest cosine over some fixed inputs."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -23,7 +24,7 @@ def lowest_cosine(ours: np.ndarray, theirs: np.ndarray) -> float:
 @torch.inference_mode()
 def image_parity(graph: Path, folder: Path, runtime: Runtime) -> float:
     tower = SiglipVisionModel.from_pretrained(folder, dtype=torch.float32)
-    frames = _made_up_frames(tower.config.image_size)
+    frames = _made_up_frames(cast(int, tower.config.image_size))
     expected = tower(torch.from_numpy(frames).permute(0, 3, 1, 2) / 127.5 - 1).pooler_output.numpy()
     del tower
     return lowest_cosine(ImageEncoder(graph, runtime)(frames), expected)

@@ -26,7 +26,7 @@ class TowerBuilder(GraphBuilder):
         super().__init__(f"siglip_{tower}", precision)
         self.config = _tower_config(folder, tower)
         self._prefix = f"{tower}_model."
-        self._files = {}
+        self._files: dict[str, Path] = {}
         for path in sorted(folder.glob("*.safetensors")):
             with safe_open(path, "pt") as file:
                 self._files |= dict.fromkeys(file.keys(), path)

@@ -104,7 +104,7 @@ class EvalData:
 
     def _ready_vectors(self, paths: Sequence[Path]) -> dict[Path, np.ndarray]:
         """One-frame clips for the photos that SET/vectors.npz lists, where a photo is SET/PART/ID.jpg."""
-        ready = {}
+        ready: dict[Path, np.ndarray] = {}
         for table in {path.parent.parent / "vectors.npz" for path in paths}:
             if not table.is_file():
                 continue
