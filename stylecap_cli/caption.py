@@ -12,6 +12,7 @@ from engine.batch.shards import Shard
 from engine.errors import UsageError
 from engine.media.find import read_file_list
 from engine.model.bundle import Bundle
+from engine.model.device import resolve_device
 from engine.outputs.existing import IfExists
 from engine.outputs.rows import Affixes
 from engine.styles.resolve import resolve_styles
@@ -58,6 +59,7 @@ def caption(
     verbose: options.Verbose = False,
 ) -> None:
     """Caption photos and videos. With -o or --sidecar, a rerun does only what is new."""
+    runtime = options.runtime(device, batch_size, threads)
     request = Request(
         paths=_all_paths(paths or [], files_from, null),
         styles=resolve_styles(style or [], column, console.warn),
@@ -79,9 +81,10 @@ def caption(
         dry_run=dry_run,
         use_cache=not no_cache,
         batch_size=batch_size,
+        device=partial(resolve_device, runtime),
     )
     display = Display(request, format)
-    summary = caption_library(request, partial(load, model, options.runtime(device, batch_size, threads)), display)
+    summary = caption_library(request, partial(load, model, runtime), display)
     display.close(summary)
     if summary.failed:
         raise typer.Exit(1)

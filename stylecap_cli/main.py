@@ -1,6 +1,5 @@
 """The `stylecap` command: its subcommands, and how a failure becomes a message and an exit code."""
 
-import importlib
 import io
 import signal
 import sys
@@ -12,7 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from engine.errors import StylecapError
-from stylecap_cli import console
+from stylecap_cli import cache, caption, console, doctor, evaluate, export, restyle, style, train
 
 EXIT_INTERRUPTED = 130
 EXIT_CLOSED_PIPE = 141
@@ -79,24 +78,14 @@ def root(
     console.volume.quiet = console.volume.verbose = False
 
 
-for _module, _attribute, _name in [
-    ("caption", "caption", "caption"),
-    ("restyle", "restyle", "restyle"),
-    ("export", "export", "export"),
-    ("evaluate", "evaluate", "eval"),
-    ("doctor", "doctor", "doctor"),
-    ("style", "app", "style"),
-    ("train", "app", "train"),
-    ("cache", "app", "cache"),
-]:
-    try:
-        _command = getattr(importlib.import_module(f"stylecap_cli.{_module}"), _attribute)
-    except ModuleNotFoundError:
-        continue
-    if _attribute == "app":
-        app.add_typer(_command, name=_name)
-    else:
-        app.command(_name)(_command)
+app.command()(caption.caption)
+app.command()(restyle.restyle)
+app.command()(export.export)
+app.command("eval")(evaluate.evaluate)
+app.command()(doctor.doctor)
+app.add_typer(style.app, name="style")
+app.add_typer(train.app, name="train")
+app.add_typer(cache.app, name="cache")
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:

@@ -120,7 +120,13 @@ BatchSize = Annotated[
 ]
 Threads = Annotated[
     int | None,
-    typer.Option("--threads", min=1, metavar="N", help="CPU threads. Default: all.", rich_help_panel=RUNNING),
+    typer.Option(
+        "--threads",
+        min=1,
+        metavar="N",
+        help="CPU threads. Default: one for each core, up to 16.",
+        rich_help_panel=RUNNING,
+    ),
 ]
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", callback=_set_quiet, help="Print nothing but results and errors.")

@@ -30,6 +30,7 @@ class Library:
         self.captioner = FakeCaptioner()
         self.calls = self.captioner.calls  # of the last run
         self.weights = write_weights(folder / "weights")
+        self._model = ("--model", str(self.weights), "--device", "cpu")  # "auto" would import torch
         self._colour = 0
         Path("photos").mkdir()
         Path("warm.txt").write_text("so lovely\n")
@@ -46,12 +47,12 @@ class Library:
 
     def run(self, *arguments, code=0, paths=("photos",), input=None):
         self.calls.clear()
-        result = CliRunner().invoke(app, ["caption", *paths, "--model", str(self.weights), *arguments], input=input)
+        result = CliRunner().invoke(app, ["caption", *paths, *self._model, *arguments], input=input)
         assert result.exit_code == code, result.stderr
         return result
 
     def start(self, *arguments, paths=("photos",), stdout=subprocess.PIPE, stderr=subprocess.PIPE, **environment):
-        command = [sys.executable, "-m", "tests.caption_driver", "caption", *paths, "--model", self.weights, *arguments]
+        command = [sys.executable, "-m", "tests.caption_driver", "caption", *paths, *self._model, *arguments]
         environment = os.environ | {"PYTHONPATH": str(REPOSITORY)} | environment
         return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr)
 

@@ -7,6 +7,7 @@ import os
 import zlib
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,7 @@ class CacheKeys:
     encoder: str  # vectors outlive retrained weights
     weights: str
     frames: int  # only clips depend on it
+    device: Callable[[], str]
 
 
 class Cache:
@@ -83,8 +85,12 @@ class Cache:
         if self._database:
             self._database.close()
 
+    @cached_property
+    def _device(self) -> str:
+        return self._keys.device()
+
     def _key(self, model: str, content: str, kind: Kind) -> str:
-        return f"{content}:{model}:{self._keys.frames if kind == 'video' else 0}"
+        return f"{content}:{model}:{self._device}:{self._keys.frames if kind == 'video' else 0}"
 
     def _get_by_kind(self, entry: str, model: str, content: str) -> tuple[Kind, bytes] | None:
         kinds: tuple[Kind, ...] = ("image", "video")

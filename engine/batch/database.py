@@ -13,7 +13,7 @@ T = TypeVar("T")
 Change = tuple[str, Sequence[Sequence[Any]]]  # a statement, and the values to run it with
 
 _WAIT_SECONDS = 60
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def text(blob: bytes) -> str:
@@ -66,7 +66,8 @@ class Database:
             try:
                 return action(self._connection or self._connect())
             except sqlite3.DatabaseError as error:
-                if _code(error) not in _DAMAGE:
+                # What can be made again is not worth a second thought; anything else must be damaged for certain.
+                if _code(error) not in _DAMAGE and (self._keep_damaged or _code(error) != sqlite3.SQLITE_ERROR):
                     raise
                 self._start_afresh()
                 return action(self._connect())
@@ -103,4 +104,4 @@ class Database:
 
 
 def _code(error: sqlite3.Error) -> int:
-    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF

@@ -47,7 +47,7 @@ class Bookkeeper:
         self._cache = cache
         self._unsettled: list[Settled] = []
         self._moved: list[tuple[Slot, Entry]] = []
-        self._how = {style: ":".join((*recipe, request.if_exists)) for style, recipe in request.recipes.items()}
+        self._how = {style: ":".join((*recipe, request.if_exists.value)) for style, recipe in request.recipes.items()}
 
     def stamp(self, found: Found, style: str, state: object) -> str:
         """All that a verdict rests on. `state` changes whenever the text in the slot does."""

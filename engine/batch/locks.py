@@ -68,7 +68,7 @@ def _check_others(board: Path, claim: Claim) -> None:
             with FileLock(notice.with_suffix(".held"), timeout=0):
                 pass
         except Timeout:
-            with contextlib.suppress(FileNotFoundError):  # its run has just ended
+            with contextlib.suppress(FileNotFoundError, ValueError):  # its run is just ending
                 if output := claim.overlap(Claim(**json.loads(notice.read_text(encoding="ascii")))):
                     process = notice.name.partition("-")[0]
                     raise BusyError(

@@ -21,6 +21,7 @@ from engine.errors import MediaError, StylecapError
 from engine.media.find import Found, Listing, find_media
 from engine.media.isolation import Decoder
 from engine.outputs.replacing import remove_leftover
+from engine.outputs.rows import Row
 
 
 def caption_library(request: Request, load: LoadCaptioner, listener: Listener) -> Summary:
@@ -97,7 +98,7 @@ class _Run:
         return Steps(request, load, decoder, self._cache, self._listener.warn, self._fail)
 
     def write(self, batch: list[Work]) -> None:
-        rows = []
+        rows: list[Row] = []
         for work in batch:
             try:
                 for destination, style in work.job.needs:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from engine.batch.destination import Destination
@@ -59,7 +58,7 @@ def plan(
     fail: Callable[[Failure], None],
 ) -> list[Job]:
     """The files that need a caption, in path order. Without destinations, that is all of them."""
-    shared = cache(lambda needs: needs)  # nearly all files have the same needs, so they share one tuple
+    shared: dict[tuple[Need, ...], tuple[Need, ...]] = {}  # nearly all files have the same needs: keep one copy
     needs: dict[Found, tuple[Need, ...]] = {}
     failures: dict[Found, str] = {}
     if not destinations:
@@ -69,7 +68,8 @@ def plan(
             if isinstance(wanted, MediaError):
                 failures.setdefault(found, str(wanted))
             else:
-                needs[found] = shared((*needs.get(found, ()), (destination, wanted)))
+                so_far = (*needs.get(found, ()), (destination, wanted))
+                needs[found] = shared.setdefault(so_far, so_far)
 
     jobs = []
     for found in sorted(needs.keys() | failures.keys()):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -61,6 +61,7 @@ class Request:
     dry_run: bool = False
     use_cache: bool = True
     batch_size: int = 16
+    device: Callable[[], str] = lambda: "cpu"  # finding out may import torch, so it is asked only when there is work
 
     def __post_init__(self) -> None:
         if len(self.voices) < len(self.styles):
@@ -101,7 +102,7 @@ class Request:
     def cache_keys(self) -> CacheKeys:
         ours, network = version("stylecap"), self.bundle.architecture
         encoder = _digest(ours, astuple(network.encoder), network.image_size, network.vector_size)
-        return CacheKeys(encoder, _digest(ours, self.bundle.fingerprint), self.frames)
+        return CacheKeys(encoder, _digest(ours, self.bundle.fingerprint), self.frames, self.device)
 
 
 def _digest(*values: object) -> str:

@@ -36,7 +36,7 @@ class _Restorer:
         self._unclaimed: dict[tuple[str, str], list[Slot]] | None = None
 
     def restored(self, row: Cells) -> Cells:
-        if not any("?" in cell for cell in row.values()):
+        if "?" not in "".join(row.values()):
             return row
         slot = self._slot(row)
         row = row | {"file_name": slot.name, "style": slot.style}
@@ -61,9 +61,9 @@ class _Restorer:
             for known in candidates
             if any(flattened(entry.text) == flattened(row["caption"]) for entry in self._ledger.entries(known))
         )
-        if known := next(alike, None) or next(iter(candidates), None):
-            candidates.remove(known)
-        return known or slot
+        if match := next(alike, None) or next(iter(candidates), None):
+            candidates.remove(match)
+        return match or slot
 
 
 def _may_have_been(cell: str, written: str) -> bool:

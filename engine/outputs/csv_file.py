@@ -78,12 +78,13 @@ class CsvFile:
         raise ValueError("its first line does not name the columns file_name, style and caption")
 
     def _row(self, columns: list[str], cells: list[str]) -> dict[str, Any]:
-        columns.extend(f"{_REPEAT}{place}" for place in range(len(columns), len(cells)))
-        row = dict(zip(columns, cells + [""] * (len(columns) - len(cells)), strict=True))
+        if len(cells) != len(columns):
+            columns.extend(f"{_REPEAT}{place}" for place in range(len(columns), len(cells)))
+            cells += [""] * (len(columns) - len(cells))
+        row = dict(zip(columns, cells, strict=True))
         if self._for_spreadsheets:
-            for name in FIELDS:
-                if row.get(name, "")[:1] == "'":
-                    row[name] = unescape_formula(row[name])
+            if "\0'" in "\0".join(["", *cells]):  # a quick look, since a rerun reads every row
+                row |= {name: unescape_formula(row[name]) for name in FIELDS if name in row}
             self._decimal_comma |= "," in row.get("confidence", "")
         row["file_name"] = unescape_bytes(row["file_name"])
         return row

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 
-class IfExists(StrEnum):
+class IfExists(Enum):
     skip = "skip"
     update = "update"
     replace = "replace"

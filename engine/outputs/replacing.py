@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from engine.atomic import _copy_access, _replaceable, temp_path
+from engine.atomic import open_atomic, temp_path
 
 ATTEMPTS = 5
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
@@ -33,32 +33,23 @@ def is_disk_full(error: OSError) -> bool:
 def check_writable(path: str | Path) -> None:
     """Raise the OSError that replacing `path` would, as far as it can be foreseen without writing."""
     target = Path(os.path.realpath(path))
-    _replaceable(target)
-    if not os.access(target.parent, os.W_OK):
-        code = errno.EACCES if target.parent.exists() else errno.ENOENT
-        raise OSError(code, os.strerror(code), str(path))
+    if target.exists() and not target.is_file():
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
+    if not target.parent.is_dir():
+        raise OSError(errno.ENOENT, "No such folder", str(path))
+    if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(path))
 
 
 @contextlib.contextmanager
 def replacing(path: str | Path, read_as: str) -> Iterator[BinaryIO]:
     """A stream whose content replaces the file at once, provided that its signature is still `read_as`."""
-    target = Path(os.path.realpath(path))
-    existing = _replaceable(target)
-    temp = temp_path(target)
-    temp.unlink(missing_ok=True)
-    try:
-        with temp.open("xb") as file:
-            if existing:
-                _copy_access(existing, temp)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if signature(target) != read_as:
+    with open_atomic(Path(path)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())  # the slow part comes before the check, so that little can happen after it
+        if signature(path) != read_as:
             raise ChangedMeanwhile
-        temp.replace(target)
-    except BaseException:
-        remove_leftover(target)
-        raise
 
 
 def remove_leftover(path: str | Path) -> None:

@@ -92,6 +92,8 @@ def escape_bytes(name: str) -> str:
 
 
 def unescape_bytes(cell: str) -> str:
+    if "\\" not in cell:
+        return cell
     return _BYTE_ESCAPE.sub(lambda match: bytes.fromhex(match[1]).decode("ascii", "surrogateescape"), cell)
 
 

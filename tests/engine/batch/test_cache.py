@@ -32,6 +32,14 @@ def test_new_weights_reuse_the_vectors_of_the_same_encoder_only(library):
     assert library.calls["encode"] == 1
 
 
+def test_a_gpu_does_not_get_the_vectors_of_a_cpu(library, monkeypatch):
+    library.add("a.jpg")
+    for device, encoded in [("cpu", 1), ("cuda", 1), ("cpu", 0)]:
+        monkeypatch.setattr("stylecap_cli.caption.resolve_device", lambda runtime, device=device: device)
+        library.run("--device", "auto")
+        assert library.calls["encode"] == encoded
+
+
 def test_frames_count_only_for_clips(library):
     library.add("a.jpg")
     frames = [Image.new("RGB", (16, 16), (200, 40 * number, 0)) for number in range(6)]

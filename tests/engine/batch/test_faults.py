@@ -28,7 +28,7 @@ OUTPUTS = (
     "--batch-size",
     "2",
 )
-ROUNDS = int(os.environ.get("KILL_ROUNDS", "1"))
+ROUNDS = int(os.environ.get("KILL_ROUNDS", "1"))  # of six kills each
 
 
 def test_a_run_killed_at_any_moment_ends_as_an_undisturbed_one(library, home, tmp_path_factory):
@@ -128,7 +128,7 @@ def test_a_second_run_on_the_same_output_is_exit_75_until_the_first_dies(library
 def test_a_run_with_nothing_to_do_imports_nothing_heavy(library):
     library.add("a.jpg")
     library.run(*OUTPUTS)
-    idle = library.spawn(*OUTPUTS, "-q", DRIVER_STEPS="steps.json")
+    idle = library.spawn(*OUTPUTS, "-q", "--device", "auto", DRIVER_STEPS="steps.json")
     assert (idle.returncode, idle.stdout, idle.stderr) == (0, b"", b"")
     assert not {"torch", "onnxruntime", "transformers", "av"} & set(json.loads(text("steps.json"))["modules"])
 

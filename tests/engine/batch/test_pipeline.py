@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import os
+import shutil
+import weakref
 from pathlib import Path
 
 import pytest
@@ -248,3 +250,32 @@ def test_shards_split_the_files_the_same_way_wherever_the_folder_is(library):
     assert any({"0/0.jpg", "0/0.CR2"} <= set(part) for part in shards)
     moved = Path("photos").rename("elsewhere").resolve()
     assert [shard(number, f"{moved}/") for number in (1, 2, 3)] == shards
+
+
+def test_frames_and_vectors_are_let_go_as_the_run_goes(library, monkeypatch):
+    library.add(*(f"{number}.jpg" for number in range(20)))
+    encode, arrays, alive = library.captioner.encode, [], []
+
+    def watched(frames):
+        vectors = encode(frames)
+        arrays.extend(map(weakref.ref, (frames, vectors)))
+        alive.append(sum(array() is not None for array in arrays))
+        return vectors
+
+    monkeypatch.setattr(library.captioner, "encode", watched)
+    library.run("-o", "out.jsonl", "--sidecar", "txt", "--batch-size", "2")
+    assert len(alive) == 20
+    assert max(alive) <= 6
+
+
+def test_real_files_get_rows_and_sidecars_and_a_soundtrack_is_reported(library, public):
+    for name in ("same_stem", "live_photo"):
+        shutil.copytree(public / "formats" / name, f"photos/{name}", copy_function=shutil.copyfile)
+        Path("photos", name).chmod(0o755)
+    shutil.copyfile(public / "formats" / "video" / "audio_only.webm", "photos/audio_only.webm")
+    result = library.run("-o", "photos/metadata.jsonl", "--sidecar", "txt", code=1)
+    assert "error: photos/audio_only.webm: " in result.stderr
+    assert "same_stem/desk.jpg, photos/same_stem/desk.tiff" in result.stderr
+    rows = jsonl("photos/metadata.jsonl")
+    assert sorted(row["kind"] for row in rows) == ["image", "image", "image", "video"]
+    assert sorted(map(text, Path("photos").rglob("*.txt"))) == sorted(row["caption"] + "\n" for row in rows)
