@@ -78,7 +78,9 @@ class Augmenter:
 
     def _emoji(self, rng: random.Random) -> Habit:
         marks = rng.sample(_SYMBOLS, rng.randint(1, 3))
-        form = rng.choice(["{text} {marks}", "{text} {marks}", "{bare} {marks}", "{marks} {text}", "{marks} {bare} {marks}"])
+        form = rng.choice(
+            ["{text} {marks}", "{text} {marks}", "{bare} {marks}", "{marks} {text}", "{marks} {bare} {marks}"]
+        )
         varied = rng.random() < 0.3
         return lambda text: form.format(
             text=text, bare=text.rstrip("."), marks=rng.choice(marks) if varied else "".join(marks)

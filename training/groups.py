@@ -20,7 +20,6 @@ class Group:
     samples: list[Sample]
     examples: list[list[int]]  # none: the plain style
     attend: bool = True  # whether G reads the examples' tokens as well as their style vector
-    style: int | None = None  # which corpus style the examples show, if they show it unchanged
 
 
 def fill_row(samples: Iterable[Sample]) -> list[Sample]:

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from engine.model.packing import PRETRAINED
 from training.checkpoint import load_checkpoint, save_checkpoint
 from training.recipe import Schedule
 
 SAVE_SECONDS = 240
-PRETRAINED = ("style_extractor.", "content_extractor.", "generator.")
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class Sitting:
     device: torch.device
     report: Callable[[str], None]
     progress: bool = False
+
+    def is_over(self) -> bool:
+        return self.deadline is not None and time.monotonic() >= self.deadline
 
 
 def autocast(device: torch.device) -> torch.autocast:
@@ -73,7 +76,7 @@ def train(job: Job, sitting: Sitting) -> int:
                 history.setdefault(name, []).append(value)
             step += 1
             bar.update()
-            last = step == schedule.steps or (sitting.deadline is not None and time.monotonic() >= sitting.deadline)
+            last = step == schedule.steps or sitting.is_over()
             if last or time.monotonic() - saved >= SAVE_SECONDS:
                 save_checkpoint(path, job.model, optimizer, step)
                 saved = time.monotonic()

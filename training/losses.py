@@ -14,7 +14,6 @@ from training.groups import Group, Sample
 
 COMMON_TOKENS = 2000
 SAMPLED_TOKENS = 1500
-STYLE_TEMPERATURE = 0.08
 _SHARED, _PADDING = -1, -2  # owners of memory states, beside the samples' own numbers
 
 
@@ -23,7 +22,6 @@ class Pass:
     """What the losses need from one run of the network."""
 
     groups: Sequence[Group]
-    example_states: list[list[Tensor]]  # by group and example
     content_states: list[Tensor]  # by sample
     states: Tensor  # G's, (target tokens, width)
     targets: Tensor
@@ -58,7 +56,7 @@ def run(network: Network, groups: Sequence[Group]) -> Pass:
     memory = pad_sequence(memories, batch_first=True)
     states = network.generator(network.embed(padded(inputs, PAD)), segment, memory, visible)
     real = segment != _PADDING
-    return Pass(groups, example_states, content_states, states[real], padded(targets, PAD)[real])
+    return Pass(groups, content_states, states[real], padded(targets, PAD)[real])
 
 
 def _content_inputs(network: Network, samples: Sequence[Sample]) -> list[Tensor]:
@@ -77,7 +75,7 @@ def exact_generation_loss(network: Network, result: Pass) -> Tensor:
     return functional.cross_entropy((result.states @ network.head.T).float(), result.targets)
 
 
-def generation_loss(network: Network, result: Pass, smoothing: float = 0.0) -> Tensor:
+def generation_loss(network: Network, result: Pass) -> Tensor:
     """Cross-entropy of the targets: the paper's L_DR (eq. 1) or L_Cap (eq. 5), or the rewrite loss, by the samples.
 
     The softmax runs over the batch's own tokens, T5's commonest ones, and a weighted sample of the rest.
@@ -92,7 +90,7 @@ def generation_loss(network: Network, result: Pass, smoothing: float = 0.0) -> T
     weight = torch.where(certain[columns], 0.0, torch.tensor(len(rest) / SAMPLED_TOKENS).log())
     targets = (certain.cumsum(0) - 1).to(head.device)[result.targets]
     logits = (result.states @ head[columns].T).float() + weight.to(head.device)
-    return functional.cross_entropy(logits, targets, label_smoothing=smoothing)
+    return functional.cross_entropy(logits, targets)
 
 
 def v2l_loss(network: Network, result: Pass, most: int) -> Tensor:
@@ -102,18 +100,3 @@ def v2l_loss(network: Network, result: Pass, most: int) -> Tensor:
         captions = encode_packed(network.content_extractor, [network.embed(sample.target) for sample in samples])
     gaps = [visual.mean(0) - text.mean(0) for visual, text in zip(result.content_states, captions, strict=False)]
     return torch.stack(gaps).norm(dim=-1).mean()
-
-
-def style_space_loss(network: Network, result: Pass, prototypes: Tensor) -> Tensor:
-    """Draws each example's style point to a learnt point for its style, so that distance there means unlike style."""
-    labelled = [
-        (states.mean(0), group.style)
-        for group, shown in zip(result.groups, result.example_states, strict=True)
-        if group.style is not None
-        for states in shown
-    ]
-    if not labelled:
-        return prototypes.new_zeros(())
-    points = network.style_points(torch.stack([vector for vector, _ in labelled]))
-    logits = (points @ functional.normalize(prototypes, dim=-1).T).float() / STYLE_TEMPERATURE
-    return functional.cross_entropy(logits, torch.tensor([style for _, style in labelled], device=logits.device))

@@ -42,7 +42,6 @@ class Stage1:
     schedule: Schedule
     text_rows: int
     style_layers: int
-    style_space_weight: float
 
 
 @dataclass(frozen=True)

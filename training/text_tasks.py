@@ -25,8 +25,7 @@ class TextTasks:
         self._cumulative = list(accumulate([sum(weights) * mix.plain, *weights]))
 
     def group(self, rng: random.Random) -> Group:
-        index = rng.choices(range(len(self.styles)), cum_weights=self._cumulative)[0]
-        style = self.styles[index]
+        style = rng.choices(self.styles, cum_weights=self._cumulative)[0]
         count = min(rng.choice(EXAMPLE_COUNTS), len(style.rewrites) // 2)
         rewrites = rng.sample(style.rewrites, min(len(style.rewrites), count + MOST_TARGETS))
         examples = [rewrite.text for rewrite in rewrites[:count]]
@@ -44,7 +43,7 @@ class TextTasks:
         order = rng.sample(self.vocabulary.stand_ins, len(self.vocabulary.stand_ins))
         symbols = self.vocabulary.symbols([*examples, *(content for content, _ in pairs)], order=order)
         tokens = [self.vocabulary.encode(example, symbols) for example in examples]
-        return Group(fill_row(self._samples(pairs, symbols)), tokens, attend, None if habit else index)
+        return Group(fill_row(self._samples(pairs, symbols)), tokens, attend)
 
     def validation(self) -> list[Group]:
         """Styles that training never sees, from five examples each."""

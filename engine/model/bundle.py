@@ -55,7 +55,9 @@ class Bundle:
         try:
             manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
             if manifest["format_version"] > FORMAT_VERSION:
-                raise ModelError(f"The weights in {folder} were made by a newer stylecap. Upgrade stylecap to use them.")
+                raise ModelError(
+                    f"The weights in {folder} were made by a newer stylecap. Upgrade stylecap to use them."
+                )
             return cls(folder, Architecture.from_dict(manifest["architecture"]), dict(manifest["checksums"]))
         except OSError as error:
             raise ModelError(
@@ -63,7 +65,9 @@ class Bundle:
                 "Give the --out folder of `stylecap train stage2`, or leave --model out."
             ) from error
         except (ValueError, KeyError, TypeError) as error:
-            raise ModelError(f"{folder / MANIFEST} is damaged. Copy the weights again, or reinstall stylecap.") from error
+            raise ModelError(
+                f"{folder / MANIFEST} is damaged. Copy the weights again, or reinstall stylecap."
+            ) from error
 
     @property
     def fingerprint(self) -> str:

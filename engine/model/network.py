@@ -29,9 +29,15 @@ class Network(nn.Module):
         try:
             shape, checkpoint = T5Shape.read(base), load_file(base / "model.safetensors")
         except (OSError, ValueError, KeyError, SafetensorError) as error:
-            raise ModelError(f"The T5 model in {base} is damaged ({error}). Delete it and download it again.") from error
+            raise ModelError(
+                f"The T5 model in {base} is damaged ({error}). Delete it and download it again."
+            ) from error
         with torch.device("meta"):
-            self.style_extractor, self.content_extractor, self.generator = Encoder(shape), Encoder(shape), Decoder(shape)
+            self.style_extractor, self.content_extractor, self.generator = (
+                Encoder(shape),
+                Encoder(shape),
+                Decoder(shape),
+            )
         encoder = stack_weights(checkpoint, "encoder")
         self.style_extractor.load_state_dict({name: tensor.clone() for name, tensor in encoder.items()}, assign=True)
         self.content_extractor.load_state_dict(encoder, assign=True)

@@ -1,0 +1,74 @@
+"""ADS-Cap's object words, found zero-shot: a picture's vector against a stored table of text vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from engine.model.english import singular, stem
+
+CANDIDATES = 60
+
+
+@dataclass(frozen=True)
+class ConceptTable:
+    names: Sequence[str]
+    vectors: np.ndarray  # (concepts, vector size), less their mean
+    priors: np.ndarray  # added to the cosines
+    is_thing: np.ndarray  # whether the concept is something to see, which a style has no business adding
+
+    def scores(self, picture: np.ndarray) -> np.ndarray:
+        # Not `@`: NumPy's BLAS threads would spin on the cores that the networks need.
+        return np.einsum("cv,v->c", self.vectors, picture) + self.priors
+
+    def best(self, scores: np.ndarray, count: int) -> list[str]:
+        """The top concepts, passing over any whose words the better ones already hold."""
+        top = np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]
+        chosen: list[str] = []
+        said: set[str] = set()
+        for index in top[np.argsort(-scores[top], kind="stable")]:
+            words = {singular(word) for word in self.names[index].split()}
+            if not words <= said and len(chosen) < count:
+                chosen.append(self.names[index])
+                said |= words
+        return chosen
+
+    @cached_property
+    def by_word(self) -> dict[str, list[int]]:
+        """For the singular of each word, the concepts that hold it."""
+        index: dict[str, list[int]] = {}
+        for number, name in enumerate(self.names):
+            for word in name.replace("-", " ").split():
+                index.setdefault(singular(word), []).append(number)
+        return index
+
+    @cached_property
+    def things(self) -> frozenset[str]:
+        """Singulars of the one-word things."""
+        return frozenset(singular(name) for name, thing in zip(self.names, self.is_thing, strict=True) if thing)
+
+    @cached_property
+    def thing_stems(self) -> frozenset[str]:
+        return frozenset(map(stem, self.things))
+
+    def to_bytes(self) -> bytes:
+        scales = np.abs(self.vectors).max(1, keepdims=True).clip(1e-9) / 127
+        names = np.frombuffer("\n".join(self.names).encode(), np.uint8)
+        levels = np.round(self.vectors / scales).astype(np.int8)
+        return save(
+            {"names": names, "levels": levels, "scales": scales, "priors": self.priors, "is_thing": self.is_thing}
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> "ConceptTable":
+        stored = load_file(path)
+        names = stored["names"].tobytes().decode().split("\n")
+        return cls(names, stored["levels"] * stored["scales"], stored["priors"], stored["is_thing"])
+
+
+def concept_prompt(concepts: Sequence[str]) -> str:
+    """What E_c reads after the visual prefix."""
+    return ", ".join(concepts)

@@ -1,0 +1,102 @@
+"""The first pass: from a picture's vectors to its plain caption."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from engine.model.clips import steady_frames, unit
+from engine.model.concepts import ConceptTable, concept_prompt
+from engine.model.english import FUNCTION_WORDS, NUMBERS, as_sentence, singular
+from engine.model.inference import encode_apart
+from engine.model.rules import Draft, Rules
+from engine.model.safety import OFFENSIVE, PERSONAL
+from engine.model.search import Plan, Request
+from engine.model.writer import Writer
+from engine.values import Description
+
+MOST_TOKENS = 32
+KEYWORDS = 5
+
+
+@dataclass(frozen=True)
+class DescribeSettings:
+    """Tuned on the val splits."""
+
+    beams: int = 4
+    word_reward: float = 0.3  # against beam search's liking for short captions
+    support_reward: float = 0.5  # for a word of the picture's best concept
+    doubt_penalty: float = 0.5  # for a word that the picture does not support at all
+    support_floor: float = 0.4  # the support at which a word neither earns nor costs
+
+
+class Evidence:
+    """How well the picture supports each word: 1 for its best concept, 0 for an average one."""
+
+    def __init__(self, table: ConceptTable, picture: np.ndarray) -> None:
+        self.table, self.scores = table, table.scores(picture)
+        self._mean, self.peak = float(self.scores.mean()), float(self.scores.max())
+        self._known: dict[str, float | None] = {}
+
+    def support(self, word: str) -> float | None:
+        """None for a word that names no concept."""
+        if word not in self._known:
+            concepts = None if word in FUNCTION_WORDS or word in NUMBERS else self.table.by_word.get(singular(word))
+            best = float(self.scores[concepts].max()) if concepts else None
+            self._known[word] = None if best is None else (best - self._mean) / max(self.peak - self._mean, 1e-6)
+        return self._known[word]
+
+
+class Describer:
+    def __init__(self, writer: Writer, project: Callable[[np.ndarray], np.ndarray], concept_words: int) -> None:
+        self.writer, self.project, self.concept_words = writer, project, concept_words
+        self.settings = DescribeSettings()
+
+    def __call__(self, clips: Sequence[np.ndarray]) -> list[Description]:
+        writer, network = self.writer, self.writer.network
+        frames = [steady_frames(clip.astype(np.float32)) for clip in clips]
+        evidence = [Evidence(writer.concepts, unit(clip.mean(0))) for clip in frames]
+        concepts = [writer.concepts.best(seen.scores, self.concept_words) for seen in evidence]
+        prompts = [writer.vocabulary.encode(concept_prompt(words), {}) for words in concepts]
+        inputs = [
+            torch.cat([torch.from_numpy(self.project(clip)).to(network.head.device), network.embed(prompt)])
+            for clip, prompt in zip(frames, prompts, strict=True)
+        ]
+        requests = [
+            Request(states + network.plain_style, prompt, self._rules(seen), MOST_TOKENS)
+            for states, prompt, seen in zip(
+                encode_apart(network.content_extractor, inputs), prompts, evidence, strict=True
+            )
+        ]
+        found = writer.searcher.search(requests, Plan(self.settings.beams))
+        return [self._conclude(*parts) for parts in zip(found, evidence, concepts, strict=True)]
+
+    def _rules(self, evidence: Evidence) -> Rules:
+        settings = self.settings
+
+        def merit(word: str, before: Sequence[str]) -> float:
+            support = evidence.support(word)
+            if support is None:
+                return settings.word_reward
+            margin = max(support, 0.0) - settings.support_floor
+            if margin < 0:
+                return settings.word_reward + settings.doubt_penalty * margin / settings.support_floor
+            return settings.word_reward + settings.support_reward * margin / (1 - settings.support_floor)
+
+        return Rules(self.writer.spell, self.writer.lexicon, OFFENSIVE | PERSONAL, word_uses=1, merit=merit)
+
+    def _conclude(self, drafts: list[Draft], evidence: Evidence, concepts: list[str]) -> Description:
+        keywords = tuple(concepts[:KEYWORDS])
+        if not drafts:
+            return Description(as_sentence(concepts[0]), keywords, 0.0)
+        best = max(drafts, key=lambda draft: draft.likelihood + draft.merit)
+        return Description(as_sentence(best.text), keywords, _confidence(best, evidence))
+
+
+def _confidence(draft: Draft, evidence: Evidence) -> float:
+    """High when G was sure of its tokens and the picture supports its words."""
+    supports = [support for word in draft.units if (support := evidence.support(word)) is not None]
+    odds = 2.0 * draft.likelihood / draft.tokens + 4.0 * sum(supports) / max(1, len(supports))
+    return round(1 / (1 + math.exp(-odds)), 3)

@@ -1,0 +1,142 @@
+"""The second pass: from a plain caption to one in the style."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import pairwise
+
+from engine.model.english import singular, tidy_spacing, words_of
+from engine.model.inference import encode_apart
+from engine.model.lexicon import Lexicon
+from engine.model.recheck import Candidate, likenesses, recheck, style_score
+from engine.model.rules import Rules, allowed_repeats
+from engine.model.safety import unsafe_words
+from engine.model.search import Plan, Request
+from engine.model.trimming import mentions, shorten, shortenings, without, word_count
+from engine.model.voice import Voice, learn_voice
+from engine.model.writer import Writer
+from engine.values import Style, Styled, Wording
+
+EXTRA_ROUNDS = 3  # beyond those that the variants need, for captions with no passing candidate
+MOST_STRENGTH = 4.0  # past this the sentences fall apart
+# Variants of a plain caption are rewrites in the voice of other plain captions.
+PLAIN_EXAMPLES = (
+    "A bicycle leans against a wall.",
+    "Two people are walking along a path.",
+    "There is a bowl of soup on a table.",
+    "A view of a harbor with several boats.",
+    "A cat resting on a windowsill.",
+)
+
+
+@dataclass(frozen=True)
+class RestyleSettings:
+    """Tuned on the val splits."""
+
+    temperatures: tuple[float, ...] = (0.0, 0.6, 0.6, 0.6, 0.7, 0.7)
+    scale: float = 1.0  # λ at strength 1
+    example_bias: float = 0.0
+    least_kept: float = 0.6
+    fluency: float = 1.0
+    kept: float = 1.5
+    likeness: float = 3.0
+    echo: float = 0.3
+    invented: float = 0.2
+
+
+class Restyler:
+    def __init__(self, writer: Writer) -> None:
+        self.writer, self.settings = writer, RestyleSettings()
+        self._voice = lru_cache(maxsize=32)(partial(learn_voice, writer))
+
+    def __call__(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:
+        plains = [without(tidy_spacing(plain), wording.avoid) for plain in plains]
+        limited = [shorten(plain, wording.max_words) if wording.max_words else plain for plain in plains]
+        if style is None and wording.variants == 1:
+            return [Styled(text, (), 1.0) for text in limited]
+        voice = self._voice(style.examples if style else PLAIN_EXAMPLES)
+        unstyled = style is None or wording.strength == 0
+        ranked: list[list[Candidate]] = [[] for _ in plains]
+        if not unstyled or wording.variants > 1:
+            ranked = self._candidates(plains, self._voice(PLAIN_EXAMPLES) if unstyled else voice, wording)
+
+        results = []
+        for plain, candidates in zip(limited, ranked, strict=True):
+            texts = [candidate.text for candidate in candidates]
+            texts = [plain, *texts, *shortenings(plain)] if unstyled else [*texts, plain, *shortenings(plain)]
+            texts = list(dict.fromkeys(texts))[: wording.variants]
+            if style is None:
+                score = 1.0
+            elif candidates and not unstyled:
+                score = candidates[0].style_score
+            else:
+                score = style_score(likenesses(self.writer, voice, texts[:1])[0])
+            results.append(Styled(texts[0], tuple(texts) if wording.variants > 1 else (), score))
+        return results
+
+    def _candidates(self, plains: Sequence[str], voice: Voice, wording: Wording) -> list[list[Candidate]]:
+        """The passing candidates, best first. Captions with too few get further, freer rounds."""
+        passed: list[dict[str, Candidate]] = [{} for _ in plains]
+        sources = list(plains)
+        workable = [i for i, plain in enumerate(plains) if words_of(plain) and self._can_spell(plain, voice)]
+        for attempt in range(wording.variants + EXTRA_ROUNDS):
+            wanting = [i for i in workable if len(passed[i]) < wording.variants]
+            if not wanting:
+                break
+            texts = [sources[i] for i in wanting]
+            found = self.writer.searcher.search(
+                self._requests(texts, voice, wording, attempt), self._plan(voice, wording, attempt)
+            )
+            for i, candidates in zip(wanting, recheck(self.writer, voice, texts, found), strict=True):
+                passed[i] |= {c.text: c for c in candidates if self._passes(c, wording)}
+                if wording.max_words and candidates and not passed[i]:
+                    excess = min(word_count(candidate.text) for candidate in candidates) - wording.max_words
+                    sources[i] = shorten(sources[i], max(2, word_count(sources[i]) - max(0, excess)))
+        rank = partial(self._merit, strength=min(wording.strength, MOST_STRENGTH))
+        return [sorted(candidates.values(), key=rank, reverse=True) for candidates in passed]
+
+    def _can_spell(self, plain: str, voice: Voice) -> bool:
+        return self.writer.vocabulary.covers(plain, self.writer.vocabulary.symbols([plain], voice.symbols))
+
+    def _passes(self, candidate: Candidate, wording: Wording) -> bool:
+        fits = wording.max_words is None or word_count(candidate.text) <= wording.max_words
+        return fits and candidate.kept >= self.settings.least_kept and not mentions(candidate.text, wording.avoid)
+
+    def _merit(self, candidate: Candidate, strength: float) -> float:
+        weights = self.settings
+        style = weights.likeness * candidate.likeness + weights.echo * candidate.echo
+        truth = weights.kept * candidate.kept - weights.invented * candidate.invented
+        return strength * style + truth + weights.fluency * candidate.fluency
+
+    def _plan(self, voice: Voice, wording: Wording, attempt: int) -> Plan:
+        temperatures = self.settings.temperatures
+        if attempt or wording.seed:  # the greedy draft is the same every time
+            temperatures = (min(max(temperatures) + 0.05 * attempt, 1.2),) * len(temperatures)
+        bias = self.settings.example_bias + min(0.0, math.log(wording.strength or 1))
+        return Plan(len(temperatures), temperatures, voice.examples, bias)
+
+    def _requests(self, plains: Sequence[str], voice: Voice, wording: Wording, attempt: int) -> list[Request]:
+        network, vocabulary = self.writer.network, self.writer.vocabulary
+        style = network.push(voice.vector, self.settings.scale * min(wording.strength or 1, MOST_STRENGTH))
+        symbols = [vocabulary.symbols([plain], voice.symbols) for plain in plains]
+        tokens = [vocabulary.encode(plain, own) for plain, own in zip(plains, symbols, strict=True)]
+        contents = encode_apart(network.content_extractor, [network.embed(row) for row in tokens])
+        return [
+            Request(
+                content + style,
+                row,
+                self._rules(plain, voice, wording, vocabulary.spellings(own)),
+                most_tokens=int(1.3 * len(row)) + voice.longest + 8,
+                seed=f"{wording.seed} {attempt} {plain}",
+            )
+            for plain, own, row, content in zip(plains, symbols, tokens, contents, strict=True)
+        ]
+
+    def _rules(self, plain: str, voice: Voice, wording: Wording, spellings: dict[int, str]) -> Rules:
+        words = words_of(plain)
+        tags = ["#" + first + second for first, second in pairwise(words)]
+        avoided = {singular(word.lower()) for word in wording.avoid}
+        banned = unsafe_words(plain, " ".join(voice.texts)) | (voice.subjects - set(map(singular, words))) | avoided
+        repeats = voice.repeats | allowed_repeats([plain])
+        return Rules(self.writer.spell, Lexicon([*words, *tags], voice.lexicon), banned, spellings, repeats)

@@ -1,0 +1,110 @@
+"""What a caption may not become, checked token by token: a non-word, a banned word, or a loop."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import regex
+
+from engine.model.english import FUNCTION_WORDS, WORD, singular
+from engine.model.lexicon import Lexicon
+from engine.model.tokens import END, UNKNOWN, WORD_START, Vocabulary
+
+_GRAPHEME = regex.compile(r"\X")
+_UNIT = regex.compile(WORD.pattern + r"|(?!\s)\X")
+_LETTER = regex.compile(r"[\p{L}\p{N}_]")
+_DANGLING = frozenset({"a", "an", "the", "and", "or", "their", "its", "my", "your", "our"})
+
+
+class Draft(NamedTuple):
+    """A caption in the making."""
+
+    text: str = ""
+    units: tuple[str, ...] = ()  # its finished words, lower-cased, and its signs
+    word: str = ""  # the word being spelt
+    likelihood: float = 0.0  # log
+    merit: float = 0.0  # what its words have earned besides
+    tokens: int = 0
+
+
+def units_of(text: str) -> list[str]:
+    return _UNIT.findall(text.lower().replace("’", "'"))
+
+
+def allowed_repeats(texts: Iterable[str]) -> dict[tuple[str, ...], int]:
+    """Runs of one to three units that some text repeats, and how often: a caption may do as they do."""
+    most: dict[tuple[str, ...], int] = {}
+    for units in map(units_of, texts):
+        runs = Counter(tuple(units[at : at + size]) for size in (1, 2, 3) for at in range(len(units) - size + 1))
+        most |= {run: count for run, count in runs.items() if count > most.get(run, 1)}
+        most |= {(first, first): count + 1 for (first, *rest), count in runs.items() if rest == [first]}
+    return most
+
+
+def spell_pieces(vocabulary: Vocabulary) -> Callable[[int], str | None]:
+    """Each token's text, or None for those that no caption holds."""
+    barred = set(vocabulary.spare_ids)
+
+    def spell(token: int) -> str | None:
+        if token <= UNKNOWN or token in barred or token >= len(vocabulary.pieces):
+            return None
+        piece = vocabulary.pieces[token]
+        return None if piece.startswith("<extra_id") else piece.replace(WORD_START, " ")
+
+    return spell
+
+
+@dataclass(frozen=True)
+class Rules:
+    spell: Callable[[int], str | None]
+    lexicon: Lexicon
+    banned: frozenset[str] = frozenset()  # singulars
+    symbols: Mapping[int, str] = field(default_factory=dict)
+    repeats: Mapping[tuple[str, ...], int] = field(default_factory=dict)
+    word_uses: int = 2  # of any word that is no function word
+    merit: Callable[[str, Sequence[str]], float] | None = None  # of a word, after some units
+
+    def extend(self, draft: Draft, token: int, likelihood: float) -> Draft | None:
+        """The draft with one more token, or None if that breaks a rule. END finishes it."""
+        piece = " " if token == END else self.symbols.get(token) or self.spell(token)
+        if piece is None or (piece[0] == " " and draft.text.endswith(" ") and token != END):
+            return None
+        units, word, merit = draft.units, draft.word, draft.merit
+        for letter in piece.lower() if piece.isascii() else _GRAPHEME.findall(piece.lower().replace("’", "'")):
+            if _LETTER.match(letter) or (letter == "'" and word and word[-1] != "'"):
+                word += letter
+                continue
+            if word:
+                if not self._may_add_word(units, word):
+                    return None
+                merit += self.merit(word, units) if self.merit else 0.0
+                units, word = (*units, word), ""
+            if letter in "#@":
+                word = letter
+            elif letter != " ":
+                if self._loops(units, letter):
+                    return None
+                units = (*units, letter)
+        if word and not self.lexicon.begins(word):
+            return None
+        if token == END and not _can_end(units):
+            return None
+        return Draft(draft.text + piece, units, word, draft.likelihood + likelihood, merit, draft.tokens + 1)
+
+    def _may_add_word(self, units: tuple[str, ...], word: str) -> bool:
+        if not self.lexicon.has(word) or singular(word.strip("#'")) in self.banned or self._loops(units, word):
+            return False
+        if units and units[-1] == word and (word, word) not in self.repeats:
+            return False
+        return word in FUNCTION_WORDS or units.count(word) < max(self.word_uses, self.repeats.get((word,), 0))
+
+    def _loops(self, units: tuple[str, ...], unit: str) -> bool:
+        run = (*units[-2:], unit)
+        earlier = sum(units[at : at + 3] == run for at in range(len(units) - 2) if units[at + 2] == unit)
+        return earlier >= self.repeats.get(run, 1)
+
+
+def _can_end(units: Sequence[str]) -> bool:
+    words = [unit for unit in units if _LETTER.search(unit)]
+    return bool(words) and words[-1] not in _DANGLING and units[-1] != ","

@@ -1,0 +1,156 @@
+"""Batched beam search and sampling under each item's own rules."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from torch import Tensor
+
+from engine.model.inference import Examples, SteadyLinear, Stepper, rounded_up
+from engine.model.network import Network
+from engine.model.rules import Draft, Rules
+from engine.model.tokens import END, PAD
+
+CHOICES = 10  # tokens tried for each hypothesis at each step
+MEMORY_STEP = 48
+
+
+@dataclass(frozen=True)
+class Request:
+    content: Tensor  # E_c's states plus the style vector
+    tokens: Sequence[int]  # the input's, which the caption may copy however rare they are
+    rules: Rules
+    most_tokens: int
+    seed: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With no temperatures, a beam search. With them, one sample at each, where 0 is greedy."""
+
+    width: int
+    temperatures: Sequence[float] = ()
+    examples: Examples | None = None
+    example_bias: float = 0.0
+
+
+@dataclass
+class _Item:
+    request: Request
+    rng: random.Random
+    rare: list[int]
+    alive: list[Draft | None]
+    finished: list[Draft] = field(default_factory=list)
+
+    @property
+    def is_done(self) -> bool:
+        return not any(self.alive)
+
+
+Option = tuple[float, int]  # log-probability and token
+Move = tuple[int, int, Draft | None]  # parent, token and outcome
+
+
+class Searcher:
+    def __init__(self, network: Network, head_tokens: Sequence[int]) -> None:
+        self.network, self.common = network, list(head_tokens)
+        self._common = frozenset(head_tokens)
+        self._head = SteadyLinear(network.head[self.common])
+
+    def search(self, requests: Sequence[Request], plan: Plan) -> list[list[Draft]]:
+        """Each request's finished drafts. There may be none."""
+        shared = plan.examples.tokens if plan.examples else frozenset()
+        start: list[Draft | None] = [Draft() if plan.temperatures or not slot else None for slot in range(plan.width)]
+        items = [
+            _Item(request, random.Random(request.seed), sorted({*request.tokens, *shared} - self._common), list(start))
+            for request in requests
+        ]
+        for length in {rounded_up(len(request.content), MEMORY_STEP) for request in requests}:
+            self._run([i for i in items if rounded_up(len(i.request.content), MEMORY_STEP) == length], length, plan)
+        return [item.finished for item in items]
+
+    def _run(self, items: list[_Item], length: int, plan: Plan) -> None:
+        contents = [item.request.content for item in items]
+        stepper = Stepper(self.network, contents, length, plan.examples, plan.example_bias, plan.width)
+        while items:
+            parents, tokens = [], []
+            for item, options in zip(items, self._options(stepper.states(), items), strict=True):
+                moves = _sample(item, options, plan.temperatures) if plan.temperatures else _beam(item, options)
+                moves += [(0, PAD, None)] * (plan.width - len(moves))
+                item.alive = [draft if stepper.step < item.request.most_tokens else None for _, _, draft in moves]
+                parents.append([parent for parent, _, _ in moves])
+                tokens.append([token for _, token, _ in moves])
+            stepper.advance(parents, tokens)
+            going = [number for number, item in enumerate(items) if not item.is_done]
+            if len(going) <= 0.75 * len(items):
+                stepper.keep(going)
+                items = [items[number] for number in going]
+
+    def _options(self, states: Tensor, items: list[_Item]) -> list[list[list[Option]]]:
+        """The likeliest tokens by item and hypothesis, among the common ones and the item's own rare ones."""
+        logits = self._head(states)
+        top = logits.topk(min(CHOICES, logits.shape[-1]))
+        totals = (top.values[..., 0] - logits.log_softmax(-1).amax(-1)).tolist()
+        options = []
+        for item, state, values, columns, total in zip(
+            items, states, top.values.tolist(), top.indices.tolist(), totals, strict=True
+        ):
+            wanted = item.rare and not item.is_done
+            rare = (state[:, None] * self.network.head[item.rare]).sum(-1).tolist() if wanted else None
+            rows = []
+            for slot, draft in enumerate(item.alive):
+                pairs = [(v, self.common[c]) for v, c in zip(values[slot], columns[slot], strict=True)] if draft else []
+                whole = total[slot]
+                if rare and draft:
+                    pairs = sorted([*pairs, *zip(rare[slot], item.rare, strict=True)], reverse=True)[:CHOICES]
+                    peak = max(whole, *rare[slot])
+                    whole = peak + math.log(sum(math.exp(value - peak) for value in (whole, *rare[slot])))
+                rows.append([(value - whole, token) for value, token in pairs])
+            options.append(rows)
+        return options
+
+
+def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
+    width = len(item.alive)
+    ranked = sorted(
+        (
+            (draft.likelihood + draft.merit + likelihood, slot, token, likelihood, draft)
+            for slot, draft in enumerate(item.alive)
+            if draft
+            for likelihood, token in options[slot]
+        ),
+        reverse=True,
+    )
+    grown: list[tuple[int, int, Draft]] = []
+    for _, slot, token, likelihood, draft in ranked:
+        if longer := item.request.rules.extend(draft, token, likelihood):
+            grown.append((slot, token, longer))
+            if len(grown) == 3 * width:
+                break
+    moves: list[Move] = []
+    for slot, token, longer in sorted(grown, key=lambda move: -move[2].likelihood - move[2].merit):
+        if token == END:
+            item.finished.append(longer)
+        else:
+            moves.append((slot, token, longer))
+            if len(moves) == width:
+                break
+    return moves if len(item.finished) < width else []
+
+
+def _sample(item: _Item, options: list[list[Option]], temperatures: Sequence[float]) -> list[Move]:
+    moves: list[Move] = []
+    for slot, (draft, temperature) in enumerate(zip(item.alive, temperatures, strict=True)):
+        move: Move = (slot, PAD, None)
+        # Gumbel noise: the best of the noisy scores is a sample, and the next best is one without it.
+        noisy = [(p - temperature * math.log(item.rng.expovariate(1) + 1e-20), p, t) for p, t in options[slot]]
+        for _, likelihood, token in sorted(noisy, reverse=True):
+            if draft and (longer := item.request.rules.extend(draft, token, likelihood)):
+                if token == END:
+                    item.finished.append(longer)
+                else:
+                    move = (slot, token, longer)
+                break
+        moves.append(move)
+    return moves

@@ -1,0 +1,109 @@
+"""Making a caption say less: dropping whole phrases, so that what is left still reads."""
+
+from collections.abc import Sequence
+
+import regex
+
+from engine.model.english import (
+    ARTICLES,
+    CONJUNCTIONS,
+    FUNCTION_WORDS,
+    NUMBERS,
+    PEOPLE,
+    PREPOSITIONS,
+    singular,
+    words_of,
+)
+
+_LINKS = (PREPOSITIONS | CONJUNCTIONS) - {"of"}
+_NEED_MORE = FUNCTION_WORDS | NUMBERS | {"front", "top", "holding", "holds", "wearing", "wears", "filled", "full"}
+
+
+def word_count(text: str) -> int:
+    return len(text.split())
+
+
+def mentions(text: str, phrases: Sequence[str]) -> bool:
+    """Whether the text holds one of the words, phrases or signs, in any case, singular or plural."""
+    said = f" {_key(text)} "
+    return any(f" {_key(phrase)} " in said if _key(phrase) else phrase in text for phrase in phrases)
+
+
+def _key(text: str) -> str:
+    return " ".join(singular(word.lstrip("#@")) for word in words_of(text))
+
+
+def _bare(word: str) -> str:
+    return " ".join(words_of(word))
+
+
+def _phrases(text: str) -> list[list[str]]:
+    phrases: list[list[str]] = []
+    for word in text.split():
+        last = phrases[-1][-1] if phrases else "."
+        opens = _bare(word) in _LINKS or (_bare(word) in ARTICLES and _bare(last).endswith(("ing", "s")))
+        if last[-1] in ".,;!?" or (opens and _bare(last) not in FUNCTION_WORDS):
+            phrases.append([])
+        phrases[-1].append(word)
+    return phrases
+
+
+def _closed(words: list[str], like: str) -> str:
+    """The words, less any that wait for more, ending and beginning as `like` does."""
+    while len(words) > 1 and _bare(words[-1]) in _NEED_MORE:
+        words = words[:-1]
+    text = " ".join(words).rstrip(",;:")
+    text = regex.sub(r"\b([Aa])n? (?=(\w))", lambda m: m[1] + ("n " if m[2].lower() in "aeio" else " "), text, count=1)
+    text = text[:1].upper() + text[1:] if like[:1].isupper() else text
+    return text + like[-1] if like[-1] in ".!" and text[-1:].isalnum() else text
+
+
+def shortenings(text: str) -> list[str]:
+    """The text without its last phrase, its last two, and so on."""
+    phrases = _phrases(text)
+    cuts = ([word for phrase in phrases[:count] for word in phrase] for count in range(len(phrases) - 1, 0, -1))
+    return list(dict.fromkeys(_closed(words, text) for words in cuts))
+
+
+def shorten(text: str, most: int) -> str:
+    if word_count(text) <= most:
+        return text
+    forms = [text, *shortenings(text)]
+    if fitting := next((form for form in forms if word_count(form) <= most), None):
+        return fitting
+    words = forms[-1].split()
+    kernel = [word for word in words if _bare(word) not in ARTICLES] or words
+    while len(kernel) > most and _bare(kernel[-1]).endswith("ing"):
+        kernel.pop()
+    return _closed(kernel[-most:], text)  # English puts the noun after what describes it
+
+
+def without(text: str, avoid: Sequence[str]) -> str:
+    """The text with no avoided word: an adjective just goes, an object takes its phrase along, a subject turns vague."""
+    if not mentions(text, avoid):
+        return text
+    kept: list[str] = []
+    for number, phrase in enumerate(_phrases(text)):
+        while span := _first_mention(phrase, avoid):
+            start, end = span
+            follower = _bare(phrase[end]) if end < len(phrase) else ""
+            if follower and follower not in FUNCTION_WORDS and not follower.endswith(("ing", "s", "ed")):
+                phrase = phrase[:start] + phrase[end:]
+            elif number:
+                phrase = []
+            elif not follower and start > 1 and _bare(phrase[start]).endswith("ing"):
+                phrase = phrase[:start]
+            else:
+                vague = "someone" if singular(_bare(phrase[end - 1])) in PEOPLE | {"person"} else "something"
+                phrase = [vague] * (not mentions(vague, avoid)) + phrase[end:]
+        kept += phrase
+    while span := _first_mention(kept, avoid):
+        kept = kept[: span[0]] + kept[span[1] :]
+    return _closed(kept, text) if kept else "…"
+
+
+def _first_mention(words: list[str], avoid: Sequence[str]) -> tuple[int, int] | None:
+    for end in range(1, len(words) + 1):
+        if mentions(" ".join(words[:end]), avoid):
+            return max(start for start in range(end) if mentions(" ".join(words[start:end]), avoid)), end
+    return None

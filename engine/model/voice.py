@@ -1,0 +1,89 @@
+"""A style as the network holds it: worked out once from its examples, and used for every caption."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from engine.model.english import FUNCTION_WORDS, WORD, singular, tidy_spacing, words_of
+from engine.model.inference import Examples, encode_apart
+from engine.model.lexicon import Lexicon
+from engine.model.rules import allowed_repeats
+from engine.model.tokens import Symbols
+from engine.model.writer import Writer
+
+MOST_WEIGHED = 200  # examples that make the style vector; more would not move it
+MOST_READ = 8  # examples whose tokens G attends to
+MOST_EXAMPLE_WORDS = 40
+MOST_EXAMPLE_TOKENS = 96
+
+
+@dataclass(frozen=True)
+class Voice:
+    texts: tuple[str, ...]  # the examples that G reads
+    vector: Tensor  # s_tgt
+    point: Tensor  # where the examples lie in the style space
+    examples: Examples
+    longest: int  # in tokens
+    symbols: Symbols
+    lexicon: Lexicon
+    subjects: frozenset[str]  # singulars that belong to one example's picture, not to the style
+    repeats: dict[tuple[str, ...], int]
+
+
+def style_states(writer: Writer, texts: Sequence[str], symbols: Symbols) -> list[Tensor]:
+    vocabulary, network = writer.vocabulary, writer.network
+    tokens = [vocabulary.encode(text, vocabulary.symbols([text], symbols)) for text in texts]
+    return encode_apart(network.style_extractor, [network.embed(_ends(row, MOST_EXAMPLE_TOKENS)) for row in tokens])
+
+
+def style_points(writer: Writer, states: Sequence[Tensor]) -> list[Tensor]:
+    return [writer.network.style_points(sentence.mean(0)) for sentence in states]
+
+
+def learn_voice(writer: Writer, examples: Sequence[str]) -> Voice:
+    network, vocabulary = writer.network, writer.vocabulary
+    spread = examples[:: -(-len(examples) // MOST_WEIGHED)]
+    texts = list(dict.fromkeys(" ".join(_ends(tidy_spacing(text).split(), MOST_EXAMPLE_WORDS)) for text in spread))
+    weighed = style_states(writer, texts, {})
+    points = torch.stack(style_points(writer, weighed))
+    point = torch.nn.functional.normalize(points.mean(0), dim=0)
+    read = [texts[i] for i in sorted((points @ point).argsort(descending=True, stable=True)[:MOST_READ].tolist())]
+
+    symbols = vocabulary.symbols(read, order=vocabulary.stand_ins[:-12])  # some are left for each caption's own
+    states = style_states(writer, read, symbols)
+    memory = (torch.cat(states) + network.example_mark)[None]
+    tokens = frozenset(token for text in read for token in vocabulary.encode(text, symbols))
+    return Voice(
+        texts=tuple(read),
+        vector=network.style_vector(weighed),
+        point=point,
+        examples=Examples([layer.cross.keys_values(memory) for layer in network.generator.blocks], tokens),
+        longest=max(map(len, states)),
+        symbols=symbols,
+        lexicon=Lexicon(_own_words(read, texts), writer.lexicon),
+        subjects=_subjects(writer, read, texts),
+        repeats=allowed_repeats(read),
+    )
+
+
+def _ends(parts: list, most: int) -> list:
+    """Of a long example, the opening and the close, where habits show."""
+    return parts if len(parts) <= most else parts[: most // 2] + parts[-(most // 2) :]
+
+
+def _own_words(read: Sequence[str], texts: Sequence[str]) -> set[str]:
+    """Words that the examples add to the lexicon. One that a single example of several holds may be a typo."""
+    uses = Counter(word for text in texts for word in set(words_of(text)))
+    words = {word for text in read for word in words_of(text)}
+    return {word for word in words if uses[word] > 1 or len(texts) < 3 or word[0] in "#@" or not word.isascii()}
+
+
+def _subjects(writer: Writer, read: Sequence[str], texts: Sequence[str]) -> frozenset[str]:
+    uses = Counter(word for text in texts for word in set(map(singular, words_of(text))))
+    # With a single example, a name in a sign-off can be told from a subject only by its capital.
+    written = {word for text in read for word in WORD.findall(text) if len(texts) > 1 or word.islower()}
+    words = {singular(word.lower()) for word in written if word.lower() not in FUNCTION_WORDS}
+    return frozenset(word for word in words & writer.concepts.things if uses[word] <= max(1, len(texts) // 10))

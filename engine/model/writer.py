@@ -1,0 +1,39 @@
+"""The text side of a weights folder, loaded once for the describer and the restyler."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from engine.model.bases import base_folder
+from engine.model.bundle import Bundle
+from engine.model.concepts import ConceptTable
+from engine.model.inference import prepare
+from engine.model.lexicon import Lexicon
+from engine.model.network import Network
+from engine.model.packing import CONCEPTS, HEAD_TOKENS, LEXICON, load_network
+from engine.model.rules import spell_pieces
+from engine.model.search import Searcher
+from engine.model.tokens import Vocabulary
+
+
+@dataclass(frozen=True)
+class Writer:
+    network: Network
+    vocabulary: Vocabulary
+    spell: Callable[[int], str | None]
+    lexicon: Lexicon
+    concepts: ConceptTable
+    searcher: Searcher
+
+    @classmethod
+    def load(cls, bundle: Bundle, device: str) -> "Writer":
+        network = prepare(load_network(bundle), device)
+        vocabulary = Vocabulary(base_folder(bundle.architecture.generator))
+        return cls(
+            network,
+            vocabulary,
+            spell_pieces(vocabulary),
+            Lexicon(bundle.file(LEXICON).read_text(encoding="utf-8").split()),
+            ConceptTable.read(bundle.file(CONCEPTS)),
+            Searcher(network, json.loads(bundle.file(HEAD_TOKENS).read_bytes())),
+        )

@@ -1,0 +1,104 @@
+"""`stylecap train`: the two stages that make a weights folder."""
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stylecap_cli import console, options
+
+if TYPE_CHECKING:
+    from training.loop import Sitting
+
+app = typer.Typer(help="Train the network. Captioning needs none of this.", no_args_is_help=True)
+
+DEFAULT_OUT = Path("runs/default")
+RecipeName = Annotated[str, typer.Option("--recipe", metavar="NAME|FILE", help="A packaged recipe, or a TOML file.")]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the run is kept, and resumed from.")]
+Minutes = Annotated[float | None, typer.Option("--minutes", metavar="N", min=0, help="Save and stop after this long.")]
+
+
+def _file(flag: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(flag, metavar="FILE", exists=True, dir_okay=False, help=text)
+
+
+def _folder(flag: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(flag, metavar="DIR", exists=True, file_okay=False, help=text)
+
+
+CorpusFolder = Annotated[Path | None, _folder("--corpus", "Training text to use in place of the packaged corpus.")]
+Init = Annotated[Path | None, _folder("--init", "Start from these trained weights, not from the base model.")]
+
+
+@app.command()
+def stage1(
+    recipe: RecipeName = "default",
+    out: Out = DEFAULT_OUT,
+    minutes: Minutes = None,
+    corpus: CorpusFolder = None,
+    init: Init = None,
+    device: options.Device = options.DeviceName.auto,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Learn styles from text: the corpus's rewrites, and denoising reconstruction."""
+    from training.recipe import load_recipe
+    from training.runs import run_stage1
+    from training.text_corpus import PACKAGED, load_corpus
+
+    sitting = _sitting(out, minutes, device, threads)
+    _conclude("Stage 1", run_stage1(load_recipe(recipe), load_corpus(corpus or PACKAGED), sitting, init))
+
+
+@app.command()
+def stage2(
+    captions: Annotated[
+        list[Path] | None, _file("--captions", "COCO's captions_*.json, or JSON Lines. May be repeated.")
+    ] = None,
+    photos: Annotated[
+        list[Path] | None, _folder("--photos", "The photos; without --captions, with their captions beside them.")
+    ] = None,
+    vectors: Annotated[Path | None, _file("--vectors", "Ready vectors of the photos: .npz of ids and vectors.")] = None,
+    text_only: Annotated[
+        list[Path] | None, _file("--text-only", "Captions of further photos, to learn from without the photos.")
+    ] = None,
+    ids: Annotated[Path | None, _file("--ids", "Use just the photos of a weights folder's photo_ids.json.")] = None,
+    recipe: RecipeName = "default",
+    out: Out = DEFAULT_OUT,
+    minutes: Minutes = None,
+    corpus: CorpusFolder = None,
+    init: Init = None,
+    device: options.Device = options.DeviceName.auto,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Learn to describe photos, and pack the weights for --model."""
+    from training.photo_sets import PhotoSources
+    from training.recipe import load_recipe
+    from training.runs import run_stage2
+    from training.text_corpus import PACKAGED, load_corpus
+
+    sitting = _sitting(out, minutes, device, threads)
+    sources = PhotoSources(captions or (), photos or (), vectors, text_only or (), ids)
+    _conclude("Stage 2", run_stage2(load_recipe(recipe), load_corpus(corpus or PACKAGED), sources, sitting, init))
+
+
+def _sitting(out: Path, minutes: float | None, device: options.DeviceName, threads: int | None) -> "Sitting":
+    import torch
+
+    from engine.model.device import resolve_device, thread_count
+    from training.loop import Sitting
+
+    runtime = options.runtime(device, threads=threads)
+    torch.set_num_threads(thread_count(runtime))
+    deadline = None if minutes is None else time.monotonic() + 60 * minutes
+    bars = sys.stderr.isatty() and not console.volume.quiet
+    return Sitting(out, deadline, torch.device(resolve_device(runtime)), console.info, bars)
+
+
+def _conclude(stage: str, complete: bool) -> None:
+    console.info(f"{stage} is complete." if complete else "Time is up. The same command goes on from here.")

@@ -1,0 +1,80 @@
+"""Groups for the picture tasks: describing, and the paper's single pass from a picture to a styled caption."""
+
+import random
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.model.clips import unit
+from engine.model.concepts import concept_prompt
+from engine.model.tokens import Vocabulary
+from training.groups import Group, Sample, fill_row
+from training.picture_data import Picture, PictureData
+from training.recipe import Recipe
+from training.text_corpus import Corpus, Rewrite
+
+EXAMPLES = 5
+CLIP_FRAMES = (3, 8)
+VALIDATION_ROW = 8
+
+
+class PictureTasks:
+    def __init__(self, data: PictureData, corpus: Corpus, vocabulary: Vocabulary, recipe: Recipe) -> None:
+        self.data, self.vocabulary, self.mix = data, vocabulary, recipe.pictures
+        self.concept_words = recipe.architecture.concept_words
+        self._real = [picture for picture in data.train for _ in picture.captions]
+        self._spread = float(np.stack([picture.vector for picture in data.train]).std(0).mean())
+        self._by_id = {picture.id: picture for picture in data.train}
+        self._by_text = {picture.id: picture for picture in data.imagined}
+        pictured = ([r for r in style.rewrites if self._picture_of(r)] for style in corpus.split("train"))
+        self._styled = [rewrites for rewrites in pictured if len(rewrites) > 2 * EXAMPLES]
+
+    def group(self, rng: random.Random) -> Group:
+        noise = np.random.default_rng(rng.getrandbits(64))
+        if self._styled and rng.random() < self.mix.single_pass:
+            return self._single_pass(rng, noise)
+        return Group(fill_row(self._descriptions(rng, noise)), [])
+
+    def validation(self) -> list[Group]:
+        samples = [
+            self._sample(picture.vector[None], text) for picture in self.data.val for text in picture.captions[:2]
+        ]
+        return [Group(samples[at : at + VALIDATION_ROW], []) for at in range(0, len(samples), VALIDATION_ROW)]
+
+    def _descriptions(self, rng: random.Random, noise: np.random.Generator) -> Iterator[Sample]:
+        text_only = self.mix.text_only if self.data.text_only else 0.0
+        sources = [self._real, self.data.imagined, self.data.text_only]
+        while True:
+            source = rng.choices(sources, [1 - self.mix.imagined - text_only, self.mix.imagined, text_only])[0]
+            picture = rng.choice(source)
+            yield self._noisy_sample(picture, source is self._real, rng.choice(picture.captions), rng, noise)
+
+    def _single_pass(self, rng: random.Random, noise: np.random.Generator) -> Group:
+        rewrites = rng.sample(rng.choice(self._styled), 2 * EXAMPLES + 1)
+        samples = (
+            self._noisy_sample(picture, rewrite.photo in self._by_id, rewrite.text, rng, noise)
+            for rewrite in rewrites[EXAMPLES:]
+            if (picture := self._picture_of(rewrite))
+        )
+        return Group(fill_row(samples), [self.vocabulary.encode(rewrite.text, {}) for rewrite in rewrites[:EXAMPLES]])
+
+    def _picture_of(self, rewrite: Rewrite) -> Picture | None:
+        return self._by_id.get(rewrite.photo or "") or self._by_text.get(rewrite.plain)
+
+    def _noisy_sample(
+        self, picture: Picture, real: bool, text: str, rng: random.Random, noise: np.random.Generator
+    ) -> Sample:
+        vector = picture.vector
+        if not real:
+            vector = vector + self.data.imaginer.noise(noise) * self.mix.imagined_noise
+        count = rng.choice(CLIP_FRAMES) if rng.random() < self.mix.clips else 1
+        frames = unit(vector) + noise.standard_normal((count, len(vector))) * self._spread * self.mix.noise
+        if count > CLIP_FRAMES[0] and rng.random() < 0.5:
+            frames[0] = rng.choice(self._real).vector
+        sample = self._sample(unit(frames), text)
+        return Sample(sample.content, sample.target) if rng.random() < self.mix.no_prefix else sample
+
+    def _sample(self, frames: np.ndarray, text: str) -> Sample:
+        table = self.data.concepts
+        concepts = table.best(table.scores(unit(frames.mean(0))), self.concept_words)
+        return Sample(self.vocabulary.encode(concept_prompt(concepts), {}), self.vocabulary.encode(text, {}), frames)

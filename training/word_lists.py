@@ -1,0 +1,81 @@
+"""What is drawn from the training text for decoding: the concept table, the lexicon and the head's tokens."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from engine.model.concepts import ConceptTable
+from engine.model.english import FUNCTION_WORDS, NUMBERS, WORD, content_stems, stem, words_of
+from engine.model.safety import OFFENSIVE, PERSONAL, holds
+from engine.model.tokens import END, Vocabulary
+from training.text_corpus import Corpus
+from training.vector_store import VectorStore
+
+CONCEPT_TEXT = "a photo of {}."
+LEAST_PHOTO_WORD = 6  # uses in the photos' captions, for a word to become a concept
+LEAST_OUTSIDE_WORD = 12  # uses in people's captions, for a word to count as no typo
+FREQUENCY_PRIOR = 0.007
+HEAD_SIZE = 8000
+
+
+def concept_counts(corpus: Corpus) -> dict[str, int]:
+    """The corpus's concepts and the common words of its photo captions, with how often the captions use each."""
+    captions = [line.text for line in corpus.plain] + [c for pair in corpus.photo_captions.values() for c in pair]
+    phrases: Counter[str] = Counter()
+    for words in map(words_of, captions):
+        phrases.update(" ".join(words[at : at + size]) for size in (1, 2, 3) for at in range(len(words) - size + 1))
+    seen = Counter(word for pair in corpus.photo_captions.values() for text in pair for word in words_of(text))
+    names = {concept.lower() for line in corpus.plain for concept in line.concepts}
+    names |= {word for word, count in seen.items() if count >= LEAST_PHOTO_WORD and word.isalpha()}
+    names -= FUNCTION_WORDS | NUMBERS
+    return {name: max(1, phrases[" ".join(words_of(name))]) for name in sorted(names) if is_fit(name)}
+
+
+def concept_table(corpus: Corpus, store: VectorStore) -> ConceptTable:
+    counts = concept_counts(corpus)
+    vectors = store.texts([CONCEPT_TEXT.format(name) for name in counts])
+    priors = FREQUENCY_PRIOR * np.log(np.array(list(counts.values()), np.float32))
+    return ConceptTable(list(counts), vectors - vectors.mean(0), priors, _are_things(list(counts), corpus))
+
+
+def _are_things(names: Sequence[str], corpus: Corpus) -> np.ndarray:
+    """A thing is a word that rewrites mostly take from their plain caption: "dog", but not "heart" or "day"."""
+    taken: Counter[str] = Counter()
+    added: Counter[str] = Counter()
+    for style in corpus.split("train"):
+        for rewrite in style.rewrites:
+            plain = content_stems(rewrite.plain)
+            taken.update(plain)
+            added.update(content_stems(rewrite.text) - plain)
+    return np.array([" " not in name and added[stem(name)] <= taken[stem(name)] for name in names])
+
+
+def is_fit(text: str) -> bool:
+    """Whether a plain caption may say this."""
+    return not holds(text, OFFENSIVE) and not holds(text, PERSONAL)
+
+
+def lexicon(corpus: Corpus, outside: Iterable[str]) -> list[str]:
+    """The words that any caption may use. One style's names, tags and drawn-out words come from its examples only."""
+    words = {word for line in corpus.plain for word in words_of(line.text)}
+    words |= {word for pair in corpus.photo_captions.values() for caption in pair for word in words_of(caption)}
+    styles: Counter[str] = Counter()
+    for style in corpus.split("train"):
+        text = " ".join([*style.sentences, *(rewrite.text for rewrite in style.rewrites)]).replace("’", "'")
+        written = set(WORD.findall(text))
+        styles.update({word.lower() for word in written})
+        if len(style.rewrites) >= 100:
+            words |= {word for word in written if word.islower()}
+    words |= {word for word, count in styles.items() if count >= 2}
+    uses = Counter(word for caption in outside for word in words_of(caption))
+    words |= {word for word, count in uses.items() if count >= LEAST_OUTSIDE_WORD and len(word) > 2}
+    return sorted(word for word in words if word[0] not in "#@" and not re.search(r"([a-z])\1\1|_", word))
+
+
+def head_tokens(corpus: Corpus, captions: Sequence[str], vocabulary: Vocabulary) -> list[int]:
+    """The commonest target tokens. Decoding scores only these and the tokens of its own input."""
+    texts = [*captions, *(rewrite.text for style in corpus.split("train") for rewrite in style.rewrites)]
+    counts = Counter(token for text in texts for token in vocabulary.encode(text, {}))
+    return sorted({END, *(token for token, _ in counts.most_common(HEAD_SIZE))})
