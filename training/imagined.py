@@ -9,6 +9,7 @@ import numpy as np
 from engine.model.english import content_stems
 
 RIDGE = 3.0
+GAIN = 1.35  # undoes the map's shrinking, so that stand-ins yield the right concepts as often as real photos do
 WORD_RIDGE = 1.0
 LEAST_PHOTOS = 3
 
@@ -33,7 +34,7 @@ class Imaginer:
         return cls(text_centre, photo_centre, mapping, y - x @ mapping)
 
     def expected(self, texts: np.ndarray) -> np.ndarray:
-        return self.photo_centre + (texts - self.text_centre) @ self.mapping
+        return self.photo_centre + GAIN * (texts - self.text_centre) @ self.mapping
 
     def noise(self, rng: np.random.Generator) -> np.ndarray:
         """A blend of real leftovers: a single one would let the network recognise its photo."""
@@ -43,7 +44,7 @@ class Imaginer:
 class WordGuesser:
     """A photo's vector guessed from its captions' words, by ridge regression.
 
-    It knows only the subjects of the real photos, but needs no text tower, which would take an hour for COCO's captions.
+    It knows only the subjects of the real photos, but needs no text tower, which takes an hour on COCO's captions.
     """
 
     def __init__(self, captions: Sequence[Sequence[str]], photos: np.ndarray) -> None:

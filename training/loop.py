@@ -62,7 +62,7 @@ def make_optimizer(model: nn.Module, schedule: Schedule) -> torch.optim.AdamW:
 
 
 def train(job: Job, sitting: Sitting) -> int:
-    """Train until the schedule ends or time is up, and return the step reached. Each step's data depend on its number."""
+    """Train until the schedule ends or time is up, and return the step reached. A step's number seeds its data."""
     schedule, path = job.schedule, sitting.out / f"{job.name}.safetensors"
     optimizer = make_optimizer(job.model, schedule)
     step = 0

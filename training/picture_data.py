@@ -69,7 +69,9 @@ def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: Vector
     lines = [line.text for line in corpus.plain if is_fit(line.text)]
     imagined = [Picture(t, v, [t]) for t, v in zip(lines, imaginer.expected(store.texts(lines)), strict=True)]
     text_only = _text_only(unpictured, train, known)
-    return PictureData(train, val, imagined, text_only, imaginer, concept_table(corpus, store), words)
+    seen = np.stack([picture.vector for picture in train])
+    concepts = concept_table(corpus, store, seen, [" ".join(picture.captions) for picture in train])
+    return PictureData(train, val, imagined, text_only, imaginer, concepts, words)
 
 
 def _photo_vectors(photos: Mapping[str, Photo], sources: PhotoSources, store: VectorStore) -> dict[str, np.ndarray]:

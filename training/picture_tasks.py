@@ -66,7 +66,7 @@ class PictureTasks:
     ) -> Sample:
         vector = picture.vector
         if not real:
-            vector = vector + self.data.imaginer.noise(noise) * self.mix.imagined_noise
+            vector = vector + self.data.imaginer.noise(noise) * self.mix.imagined_noise * rng.uniform(0.6, 1.4)
         count = rng.choice(CLIP_FRAMES) if rng.random() < self.mix.clips else 1
         frames = unit(vector) + noise.standard_normal((count, len(vector))) * self._spread * self.mix.noise
         if count > CLIP_FRAMES[0] and rng.random() < 0.5:

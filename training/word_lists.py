@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from engine.model.concepts import ConceptTable
-from engine.model.english import FUNCTION_WORDS, NUMBERS, WORD, content_stems, stem, words_of
+from engine.model.english import COLORS, FUNCTION_WORDS, NUMBERS, WORD, content_stems, stem, words_of
 from engine.model.safety import OFFENSIVE, PERSONAL, holds
 from engine.model.tokens import END, Vocabulary
 from training.text_corpus import Corpus
@@ -17,6 +17,8 @@ CONCEPT_TEXT = "a photo of {}."
 LEAST_PHOTO_WORD = 6  # uses in the photos' captions, for a word to become a concept
 LEAST_OUTSIDE_WORD = 12  # uses in people's captions, for a word to count as no typo
 FREQUENCY_PRIOR = 0.007
+HUB_PENALTY = 0.5  # against concepts that lie near the average photo
+LEAST_VISIBILITY = 1.0  # standard deviations by which a word must score higher in photos whose captions hold it
 HEAD_SIZE = 8000
 
 
@@ -33,11 +35,27 @@ def concept_counts(corpus: Corpus) -> dict[str, int]:
     return {name: max(1, phrases[" ".join(words_of(name))]) for name in sorted(names) if is_fit(name)}
 
 
-def concept_table(corpus: Corpus, store: VectorStore) -> ConceptTable:
+def concept_table(corpus: Corpus, store: VectorStore, photos: np.ndarray, captions: Sequence[str]) -> ConceptTable:
+    """`photos` and their `captions` show which concepts fit any picture, and which can't be seen in one."""
     counts = concept_counts(corpus)
     vectors = store.texts([CONCEPT_TEXT.format(name) for name in counts])
+    vectors -= vectors.mean(0)
     priors = FREQUENCY_PRIOR * np.log(np.array(list(counts.values()), np.float32))
-    return ConceptTable(list(counts), vectors - vectors.mean(0), priors, _are_things(list(counts), corpus))
+    priors -= HUB_PENALTY * (vectors @ photos.mean(0))
+    mentions: dict[str, list[int]] = {}
+    for number, text in enumerate(captions):
+        for word in set(words_of(text)):
+            mentions.setdefault(word, []).append(number)
+
+    def is_visible(name: str, vector: np.ndarray) -> bool:
+        if name in COLORS or len(mentions.get(name, ())) < LEAST_PHOTO_WORD:
+            return True
+        scores = photos @ vector
+        return bool(scores[mentions[name]].mean() - scores.mean() >= LEAST_VISIBILITY * scores.std())
+
+    kept = np.array([is_visible(name, vector) for name, vector in zip(counts, vectors, strict=True)])
+    names = [name for name, keep in zip(counts, kept, strict=True) if keep]
+    return ConceptTable(names, vectors[kept], priors[kept], _are_things(names, corpus))
 
 
 def _are_things(names: Sequence[str], corpus: Corpus) -> np.ndarray:

@@ -18,7 +18,7 @@ Symbols = dict[str, str]  # a character that T5 lacks -> the character that stan
 
 
 class Vocabulary:
-    """The spare tokens are T5's rarest foreign pieces, renamed: the pretrained network already knows how to copy them."""
+    """The spare tokens are T5's rarest foreign pieces, renamed: T5 already knows how to copy them."""
 
     def __init__(self, base: Path) -> None:
         entries = json.loads((base / "tokenizer.json").read_text(encoding="utf-8"))["model"]["vocab"]

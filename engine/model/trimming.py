@@ -79,7 +79,7 @@ def shorten(text: str, most: int) -> str:
 
 
 def without(text: str, avoid: Sequence[str]) -> str:
-    """The text with no avoided word: an adjective just goes, an object takes its phrase along, a subject turns vague."""
+    """The text with no avoided word: an adjective goes, an object takes its phrase along, a subject turns vague."""
     if not mentions(text, avoid):
         return text
     kept: list[str] = []

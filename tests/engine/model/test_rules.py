@@ -1,0 +1,58 @@
+import pytest
+
+from engine.model.lexicon import Lexicon
+from engine.model.rules import Draft, Rules, allowed_repeats
+from engine.model.safety import unsafe_words
+from engine.model.tokens import END
+
+WORDS = Lexicon(["a", "and", "on", "dog", "dogs", "saxophone", "sex", "red", "very", "don't", "café", "scarf"])
+
+
+def accepts(pieces, **settings):
+    """Pieces are separated by |."""
+    table = dict(enumerate(pieces.split("|"), 10))
+    rules, draft = Rules(table.get, WORDS, **settings), Draft()
+    for token in (*table, END):
+        draft = draft and rules.extend(draft, token, 0.0)
+    return draft is not None
+
+
+@pytest.mark.parametrize("pieces", [" A| sax|o|phone|.", " dog|'|s| caf|é", " don|’|t", " dog| #|dog|s", " dog| |❤️"])
+def test_whole_words_pass(pieces):
+    assert accepts(pieces)
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        " sex|o|phone",
+        " sax|.",
+        " sax",
+        " dog| dog",
+        " dog| on| a",
+        " dog|!|!|!|!",
+        " a| red| dog| on| a| red| dog",
+        ".",
+    ],
+)
+def test_non_words_loops_and_loose_ends_do_not(pieces):
+    assert not accepts(pieces)
+
+
+def test_a_caption_may_repeat_as_its_examples_do():
+    assert not accepts(" very| very| red|!|!|!|!")
+    assert accepts(" very| very| red|!|!|!|!", repeats=allowed_repeats(["Very very good!!!!"]))
+
+
+def test_a_description_names_nothing_twice():
+    assert not accepts(" a| scarf| and| a| scarf", word_uses=1)
+
+
+def test_a_ban_covers_plurals_and_hashtags():
+    assert not any(accepts(pieces, banned=frozenset({"dog"})) for pieces in (" dog", " Dogs|.", " red| #|dog"))
+
+
+def test_offensive_words_need_the_examples_and_no_child():
+    assert "sexy" in unsafe_words("A red car.", "What a day.")
+    assert "sexy" not in unsafe_words("A red car.", "Sexy boots!")
+    assert "sexy" in unsafe_words("Two girls by a red car.", "Sexy boots!")

@@ -1,0 +1,172 @@
+"""The shipped weights on real pictures."""
+
+import dataclasses
+import json
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from engine.media.decode import decode
+from engine.model.bundle import SHIPPED, Bundle
+from engine.model.english import content_stems, words_of
+from engine.model.safety import OFFENSIVE, holds
+from engine.model.trimming import mentions
+from engine.styles.builtin import builtin_styles
+from engine.values import Style, Wording
+from examples.make_samples import make_samples
+from stylecap.loading import load_captioner
+from stylecap_cli.main import app
+from stylecap_cli.options import runtime
+from training.recipe import load_recipe
+from training.text_corpus import load_corpus
+
+ROMANTIC = Path(__file__).parents[3] / "examples" / "romantic.txt"
+STYLES = {style.name: style for style in builtin_styles()}
+PLAINS = [
+    "A man playing a saxophone on a street corner.",
+    "A bowl of soup on a wooden table.",
+    "Two children building a sandcastle on the beach.",
+    "A red bicycle leaning against a brick wall.",
+    "A black dog running through the snow.",
+    "A lighthouse on a rocky coast.",
+]
+BAKERY = Style(
+    "bakery",
+    (
+        "Warm rolls on a tray 🥐 Love from Señora Ruíz #bakedtoday",
+        "A lemon cake by the window 🥐 Love from Señora Ruíz #bakedtoday",
+        "Three loaves in a basket 🥐 Love from Señora Ruíz #bakedtoday",
+    ),
+)
+
+
+@pytest.fixture(scope="module")
+def captioner():
+    return load_captioner(None, runtime())
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    return make_samples(tmp_path_factory.mktemp("samples"))
+
+
+@pytest.fixture(scope="module")
+def clips(captioner, samples):
+    return {path.name: captioner.encode(decode(str(path), 224, 8).frames) for path in sorted(samples.iterdir())}
+
+
+def captions(captioner, style, plains=PLAINS, **wording):
+    return [styled.caption for styled in captioner.restyle(plains, style, Wording(**wording))]
+
+
+def test_the_weights_are_whole_small_and_of_the_default_recipe():
+    bundle = Bundle.open()
+    assert sum(bundle.file(name).stat().st_size for name in bundle.checksums) <= 40_000_000
+    assert (SHIPPED / "recipe.toml").read_text(encoding="utf-8") == load_recipe("default").source
+
+
+def test_the_main_job(samples, tmp_path):
+    photos = shutil.copytree(samples, tmp_path / "photos")
+    (photos / "broken.jpg").write_text("not a photo")
+    table = photos / "metadata.jsonl"
+    result = CliRunner().invoke(
+        app, ["caption", str(photos), "-s", str(ROMANTIC), "-o", str(table), "--sidecar", "txt"]
+    )
+    assert result.exit_code == 1
+    assert "broken.jpg" in result.stderr
+    rows = {row["file_name"]: row for row in map(json.loads, table.read_text(encoding="utf-8").splitlines())}
+    for name, subject in {
+        "cat.jpg": "cat",
+        "coffee.jpg": "coffee",
+        "motorcycle.jpg": "motorcycle",
+        "clip.mp4": "cat",
+    }.items():
+        assert subject in rows[name]["plain"]
+        assert subject in rows[name]["caption"]
+        assert rows[name]["caption"] != rows[name]["plain"]
+        assert (photos / name).with_suffix(".txt").read_text(encoding="utf-8").strip() == rows[name]["caption"]
+    assert rows["clip.mp4"]["kind"] == "video"
+
+
+def test_order_and_batch_size_change_nothing(captioner, clips, monkeypatch):
+    def run(names):
+        described = captioner.describe([clips[name] for name in names])
+        styled = captioner.restyle([d.plain for d in described], STYLES["humorous"], Wording())
+        return dict(zip(names, zip(described, styled, strict=True), strict=True))
+
+    together = run(list(clips))
+    for size in (1, 4):
+        monkeypatch.setattr(captioner, "runtime", dataclasses.replace(captioner.runtime, batch_size=size))
+        assert run(random.Random(size).sample(list(clips), len(clips))) == together
+
+
+def test_a_stray_frame_does_not_mislead(captioner, clips):
+    clip = np.concatenate([clips["coffee.jpg"], *[clips["cat.jpg"]] * 5])
+    assert captioner.describe([clip])[0].plain == captioner.describe([clips["cat.jpg"]])[0].plain
+
+
+def test_a_blank_frame_is_least_confident(captioner, clips):
+    blank = captioner.encode(np.full((1, 224, 224, 3), 128, np.uint8))
+    nothing, *photos = captioner.describe([blank, clips["cat.jpg"], clips["coffee.jpg"], clips["motorcycle.jpg"]])
+    assert nothing.confidence < min(photo.confidence for photo in photos)
+
+
+def test_emoji_accents_and_tags_survive_and_subjects_do_not_leak(captioner):
+    for caption in captions(captioner, BAKERY):
+        assert caption.endswith("🥐 Love from Señora Ruíz #bakedtoday")
+        assert not mentions(caption, ["rolls", "lemon", "loaves", "basket"])
+    assert "jalapeño" in captions(captioner, STYLES["positive"], ["A jalapeño on a plate."])[0]
+
+
+def test_every_built_in_style_keeps_the_content_in_real_words(captioner):
+    known = set((SHIPPED / "lexicon.txt").read_text(encoding="utf-8").split())
+    for style in STYLES.values():
+        allowed = known | set(words_of(" ".join([*style.examples, *PLAINS])))
+        for plain, caption in zip(PLAINS[:3], captions(captioner, style, PLAINS[:3]), strict=True):
+            assert caption != plain
+            assert len(content_stems(plain) & content_stems(caption)) >= len(content_stems(plain)) / 2
+            assert {word.removesuffix("'s") for word in words_of(caption) if word[0] != "#"} <= allowed
+            assert not holds(caption, OFFENSIVE)
+
+
+def test_style_score_tells_styled_from_plain(captioner):
+    plain = captioner.restyle(PLAINS, STYLES["romantic"], Wording(strength=0))
+    styled = captioner.restyle(PLAINS, STYLES["romantic"], Wording())
+    assert [result.caption for result in plain] == PLAINS
+    assert all(0 <= before.style_score < after.style_score <= 1 for before, after in zip(plain, styled, strict=True))
+
+
+@pytest.mark.parametrize("style", [None, STYLES["romantic"], BAKERY])
+def test_the_limits_hold(captioner, style):
+    avoid = ("love", "red", "beach")
+    for caption in captions(captioner, style, max_words=8, avoid=avoid):
+        assert len(caption.split()) <= 8
+        assert not mentions(caption, avoid)
+
+
+@pytest.mark.parametrize("style", [None, STYLES["romantic"]])
+def test_variants_differ(captioner, style):
+    for styled in captioner.restyle(PLAINS, style, Wording(variants=3)):
+        assert len(set(styled.variants)) == 3
+        assert styled.variants[0] == styled.caption
+
+
+def test_a_seed_gives_other_captions(captioner):
+    assert captions(captioner, STYLES["romantic"], seed=1) != captions(captioner, STYLES["romantic"], seed=2)
+
+
+def test_one_example_is_enough_and_a_thousand_are_fine(captioner):
+    one = captions(captioner, Style("one", ("SPOTTED: a swan on the canal. More at six!",)))
+    assert sum(caption.startswith("SPOTTED:") and "swan" not in caption for caption in one) >= 5
+    romantic = next(style for style in load_corpus().styles if style.name == "romantic")
+    many = captioner.restyle(PLAINS, Style("many", tuple(r.text for r in romantic.rewrites[:1000])), Wording())
+    assert np.mean([styled.style_score for styled in many]) > 0.6
+
+
+def test_text_that_cannot_be_restyled_comes_back_whole(captioner):
+    odd = ["❤️ ❤️", "".join(chr(0x4E00 + n) for n in range(100))]
+    assert captions(captioner, STYLES["romantic"], odd) == odd
