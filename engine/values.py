@@ -27,6 +27,7 @@ class Style:
 
     name: str
     examples: tuple[str, ...]
+    blend: tuple[tuple[Style, float], ...] = ()  # the styles that `examples` come from, with shares that add up to 1
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,7 @@ def _checked(style: Style | PathName | None, wording: Wording) -> Style | None:
     examples = [style.examples] if isinstance(style.examples, str) else style.examples
     if not (kept := tuple(example.strip() for example in examples if example.strip())):
         raise UsageError(f"The style {style.name!r} has no example sentences.")
-    return Style(style.name, kept)
+    return Style(style.name, kept, style.blend)
 
 
 def _raise(path: str, error: MediaError) -> None:

@@ -50,7 +50,8 @@ Styles = Annotated[
         "--style",
         "-s",
         metavar="STYLE",
-        help="A file of example sentences, a saved profile or a built-in name. May be repeated. "
+        help="A file of example sentences, a saved profile or a built-in name; a:0.7+b:0.3 blends. "
+        "May be repeated. "
         "Left out: the plain caption.",
         rich_help_panel=WORDING,
     ),

@@ -50,7 +50,7 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path | None = None) -> "Bundle":
-        """Read the manifest of `folder`, or of the shipped weights. The files are checked when `file` hands them out."""
+        """Read the manifest of `folder`, or of the shipped weights. `file` checks the rest as it hands them out."""
         folder = folder or SHIPPED
         try:
             manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))

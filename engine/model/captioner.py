@@ -1,7 +1,8 @@
 """Encode, describe, restyle: the networks behind one object."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,9 +12,13 @@ from engine.model.describer import Describer
 from engine.model.device import resolve_device, thread_count
 from engine.model.encoder import ImageEncoder, OnnxProjector
 from engine.model.graphs import Graphs
+from engine.model.one_pass import caption_in_one_pass
 from engine.model.restyler import Restyler
+from engine.model.voice import style_points, style_states
 from engine.model.writer import Writer
 from engine.values import Description, Runtime, Style, Styled, Wording
+
+Item = TypeVar("Item")
 
 
 class Captioner:
@@ -22,7 +27,7 @@ class Captioner:
     def __init__(self, bundle: Bundle, graphs: Graphs, runtime: Runtime) -> None:
         self.bundle, self.graphs, self.runtime = bundle, graphs, runtime
         torch.set_num_threads(thread_count(runtime))
-        writer = Writer.load(bundle, resolve_device(runtime))
+        self.writer = writer = Writer.load(bundle, resolve_device(runtime))
         self.describer = Describer(writer, OnnxProjector(graphs.projector, runtime), bundle.architecture.concept_words)
         self.restyler = Restyler(writer)
 
@@ -36,12 +41,26 @@ class Captioner:
 
     @torch.inference_mode()
     def describe(self, clips: Sequence[np.ndarray]) -> list[Description]:
-        size = self.runtime.batch_size
-        return [result for at in range(0, len(clips), size) for result in self.describer(clips[at : at + size])]
+        return [result for batch in self._batches(clips) for result in self.describer(batch)]
 
     @torch.inference_mode()
     def restyle(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:
         """With no style, the plain captions themselves, within the wording's limits."""
+        return [result for batch in self._batches(plains) for result in self.restyler(batch, style, wording)]
+
+    @torch.inference_mode()
+    def one_pass(self, clips: Sequence[np.ndarray], style: Style, scale: float = 1.0) -> list[str]:
+        """The paper's single pass, for comparison with `describe` followed by `restyle`."""
+        voice = self.restyler.voice(style)
+        readings = map(self.describer.read, self._batches(clips))
+        return [text for batch in readings for text in caption_in_one_pass(self.writer, batch, voice, scale)]
+
+    @torch.inference_mode()
+    def style_points(self, texts: Sequence[str]) -> np.ndarray:
+        """Unit vectors that lie close for sentences of one style."""
+        states = (style_states(self.writer, batch, {}) for batch in self._batches(texts))
+        return torch.stack([point for batch in states for point in style_points(self.writer, batch)]).cpu().numpy()
+
+    def _batches(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
         size = self.runtime.batch_size
-        batches = (plains[at : at + size] for at in range(0, len(plains), size))
-        return [result for batch in batches for result in self.restyler(batch, style, wording)]
+        return (items[at : at + size] for at in range(0, len(items), size))

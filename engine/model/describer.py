@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from engine.model.clips import steady_frames, unit
 from engine.model.concepts import ConceptTable, concept_prompt
@@ -49,12 +50,28 @@ class Evidence:
         return self._known[word]
 
 
+@dataclass(frozen=True)
+class Reading:
+    """A picture as E_c has read it."""
+
+    states: Tensor
+    prompt: list[int]
+    concepts: list[str]
+    evidence: Evidence
+
+
 class Describer:
     def __init__(self, writer: Writer, project: Callable[[np.ndarray], np.ndarray], concept_words: int) -> None:
         self.writer, self.project, self.concept_words = writer, project, concept_words
         self.settings = DescribeSettings()
 
     def __call__(self, clips: Sequence[np.ndarray]) -> list[Description]:
+        readings, plain = self.read(clips), self.writer.network.plain_style
+        requests = [Request(r.states + plain, r.prompt, self._rules(r.evidence), MOST_TOKENS) for r in readings]
+        found = self.writer.searcher.search(requests, Plan(self.settings.beams))
+        return [self._conclude(drafts, r.evidence, r.concepts) for drafts, r in zip(found, readings, strict=True)]
+
+    def read(self, clips: Sequence[np.ndarray]) -> list[Reading]:
         writer, network = self.writer, self.writer.network
         frames = [steady_frames(clip.astype(np.float32)) for clip in clips]
         evidence = [Evidence(writer.concepts, unit(clip.mean(0))) for clip in frames]
@@ -64,14 +81,8 @@ class Describer:
             torch.cat([torch.from_numpy(self.project(clip)).to(network.head.device), network.embed(prompt)])
             for clip, prompt in zip(frames, prompts, strict=True)
         ]
-        requests = [
-            Request(states + network.plain_style, prompt, self._rules(seen), MOST_TOKENS)
-            for states, prompt, seen in zip(
-                encode_apart(network.content_extractor, inputs), prompts, evidence, strict=True
-            )
-        ]
-        found = writer.searcher.search(requests, Plan(self.settings.beams))
-        return [self._conclude(*parts) for parts in zip(found, evidence, concepts, strict=True)]
+        states = encode_apart(network.content_extractor, inputs)
+        return [Reading(*parts) for parts in zip(states, prompts, concepts, evidence, strict=True)]
 
     def _rules(self, evidence: Evidence) -> Rules:
         settings = self.settings

@@ -28,6 +28,7 @@ PLAIN_EXAMPLES = (
     "A view of a harbor with several boats.",
     "A cat resting on a windowsill.",
 )
+PLAIN_STYLE = Style("plain", PLAIN_EXAMPLES)
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,18 @@ class RestyleSettings:
 class Restyler:
     def __init__(self, writer: Writer) -> None:
         self.writer, self.settings = writer, RestyleSettings()
-        self._voice = lru_cache(maxsize=32)(partial(learn_voice, writer))
+        self.voice = lru_cache(maxsize=32)(partial(learn_voice, writer))
 
     def __call__(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:
         plains = [without(tidy_spacing(plain), wording.avoid) for plain in plains]
         limited = [shorten(plain, wording.max_words) if wording.max_words else plain for plain in plains]
         if style is None and wording.variants == 1:
             return [Styled(text, (), 1.0) for text in limited]
-        voice = self._voice(style.examples if style else PLAIN_EXAMPLES)
+        voice = self.voice(style or PLAIN_STYLE)
         unstyled = style is None or wording.strength == 0
         ranked: list[list[Candidate]] = [[] for _ in plains]
         if not unstyled or wording.variants > 1:
-            ranked = self._candidates(plains, self._voice(PLAIN_EXAMPLES) if unstyled else voice, wording)
+            ranked = self._candidates(plains, self.voice(PLAIN_STYLE) if unstyled else voice, wording)
 
         results = []
         for plain, candidates in zip(limited, ranked, strict=True):

@@ -13,7 +13,8 @@ OFFENSIVE = _listed(
     "busty butt buttocks chink cleavage cock coon crap crappy cripple crotch cum cunt damn damned dick dildo douche "
     "dyke erotic fag faggot fetish fuck fucked fucker fucking genital genitals goddamn homo hooker horny hottie idiot "
     "kike kinky lust lustful midget milf molest moron motherfucker naked nazi negro nigga nigger nipple nude nudity "
-    "orgasm orgy penis pervert piss pissed porn porno prick prostitute pussy rape raped rapist retard retarded scantily "
+    "orgasm orgy penis pervert piss pissed porn porno prick prostitute pussy rape raped rapist retard retarded "
+    "scantily "
     "seduce seducing seduction seductive seductively sensual sensuous sex sexual sexually sexy shit shitty skank slut "
     "slutty spic stripper sultry suicide tit topless tranny twat vagina wank wanker whore wtf"
 )

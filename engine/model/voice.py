@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from engine.model.english import FUNCTION_WORDS, WORD, singular, tidy_spacing, words_of
 from engine.model.inference import Examples, encode_apart
@@ -13,6 +14,7 @@ from engine.model.lexicon import Lexicon
 from engine.model.rules import allowed_repeats
 from engine.model.tokens import Symbols
 from engine.model.writer import Writer
+from engine.values import Style
 
 MOST_WEIGHED = 200  # examples that make the style vector; more would not move it
 MOST_READ = 8  # examples whose tokens G attends to
@@ -43,14 +45,21 @@ def style_points(writer: Writer, states: Sequence[Tensor]) -> list[Tensor]:
     return [writer.network.style_points(sentence.mean(0)) for sentence in states]
 
 
-def learn_voice(writer: Writer, examples: Sequence[str]) -> Voice:
+def learn_voice(writer: Writer, style: Style) -> Voice:
+    """Each style of a blend has its share of the vector, and of the examples that G reads."""
     network, vocabulary = writer.network, writer.vocabulary
-    spread = examples[:: -(-len(examples) // MOST_WEIGHED)]
-    texts = list(dict.fromkeys(" ".join(_ends(tidy_spacing(text).split(), MOST_EXAMPLE_WORDS)) for text in spread))
-    weighed = style_states(writer, texts, {})
-    points = torch.stack(style_points(writer, weighed))
-    point = torch.nn.functional.normalize(points.mean(0), dim=0)
-    read = [texts[i] for i in sorted((points @ point).argsort(descending=True, stable=True)[:MOST_READ].tolist())]
+    texts, read, vectors, points = [], [], [], []
+    for part, share in style.blend or [(style, 1.0)]:
+        spread = part.examples[:: -(-len(part.examples) // MOST_WEIGHED)]
+        own = list(dict.fromkeys(" ".join(_ends(tidy_spacing(text).split(), MOST_EXAMPLE_WORDS)) for text in spread))
+        weighed = style_states(writer, own, {})
+        own_points = torch.stack(style_points(writer, weighed))
+        centre = normalize(own_points.mean(0), dim=0)
+        typical = (own_points @ centre).argsort(descending=True, stable=True)[: max(1, round(share * MOST_READ))]
+        read += [own[i] for i in sorted(typical.tolist())]
+        texts += own
+        vectors.append(share * network.style_vector(weighed))
+        points.append(share * centre)
 
     symbols = vocabulary.symbols(read, order=vocabulary.stand_ins[:-12])  # some are left for each caption's own
     states = style_states(writer, read, symbols)
@@ -58,8 +67,8 @@ def learn_voice(writer: Writer, examples: Sequence[str]) -> Voice:
     tokens = frozenset(token for text in read for token in vocabulary.encode(text, symbols))
     return Voice(
         texts=tuple(read),
-        vector=network.style_vector(weighed),
-        point=point,
+        vector=torch.stack(vectors).sum(0),
+        point=normalize(torch.stack(points).sum(0), dim=0),
         examples=Examples([layer.cross.keys_values(memory) for layer in network.generator.blocks], tokens),
         longest=max(map(len, states)),
         symbols=symbols,

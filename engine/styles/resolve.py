@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engine.errors import UsageError
 from engine.outputs.rows import PLAIN
+from engine.styles.blends import blend_parts, blended
 from engine.styles.builtin import builtin_names, load_builtin
 from engine.styles.examples import CSV_SUFFIXES, JSON_SUFFIXES, Warn, ignore, read_examples
 from engine.styles.names import did_you_mean
@@ -34,7 +35,7 @@ def resolve_styles(specs: Sequence[str], column: str | None = None, warn: Warn =
 
 
 def resolve_style(spec: str, column: str | None = None, warn: Warn = ignore) -> Style:
-    """A file, a saved profile, a built-in style or a folder, in that order.
+    """A file, a saved profile, a built-in style, a folder or a blend of those, in that order.
 
     Folders come last because a folder of photos may well be called `news` or `instagram`.
     """
@@ -50,6 +51,8 @@ def resolve_style(spec: str, column: str | None = None, warn: Warn = ignore) -> 
         return load_builtin(name)
     if is_folder:
         return Style(tidy(path.resolve().name) or "style", read_examples(path, column, warn))
+    if parts := blend_parts(spec):
+        return blended([(resolve_style(part, column, warn), weight) for part, weight in parts])
     if name == PLAIN:
         raise UsageError(f"There is no style '{PLAIN}'. Leave --style out to get plain captions.")
     known = [*profile_names(), *builtin_names(), *(_neighbours(path) if name == spec else [])]
