@@ -1,59 +1,46 @@
 """`stylecap eval`: score weights on one suite."""
 
-import json
-import os
+from collections.abc import Sequence
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from engine.atomic import write_atomic
-from engine.errors import OutputError, UsageError
+from engine.errors import UsageError
 from engine.model.bundle import Bundle
+from engine.styles.resolve import resolve_styles
+from engine.values import Runtime
 from stylecap.loading import load_captioner
 from stylecap_cli import console, options
+from stylecap_cli import evaluate_options as flags
+from stylecap_cli.evaluate_options import Judge, Metrics, Split, Suite
+from stylecap_cli.evaluate_output import ScoreFormat, check_replaceable, check_writable, show, write_rows
 
 if TYPE_CHECKING:
-    from training.evaluation.results import Result, Score
+    from training.evaluation.all_metrics import TextTower
+    from training.evaluation.judges import JudgeTrainer
 
-LABELS = {"cider": "CIDEr", "sacc": "sACC %", "gm1": "GM1", "phrase_share": "added phrase %"}
-
-
-class Suite(StrEnum):
-    coco = "coco"
-    flickr = "flickr"
-    wild = "wild"
-    msvd = "msvd"
-    senticap = "senticap"
-    flickrstyle = "flickrstyle"
-    unseen = "unseen"
-
-
-class Split(StrEnum):
-    val = "val"
-    test = "test"
-
-
-class ScoreFormat(StrEnum):
-    table = "table"
-    json = "json"
+REVIEW_STEPS = "The review suite has two steps: `--data DIR -o ITEMS`, and then `--items ITEMS --answers FILE`."
 
 
 def evaluate(
-    suite: Annotated[Suite, typer.Argument(metavar="SUITE", help=f"One of: {', '.join(Suite)}.")],
-    data: Annotated[
-        Path | None, typer.Option("--data", metavar="DIR", help="The scoring sets. `unseen` needs none.")
-    ] = None,
-    split: Annotated[Split, typer.Option("--split", help="Tune on val; keep test for final weights.")] = Split.test,
-    vectors: Annotated[
-        bool, typer.Option("--vectors", help="Use a set's vectors.npz, where it has one, in place of the encoder.")
-    ] = False,
-    form: Annotated[ScoreFormat, typer.Option("--format", help="How to show the scores.")] = ScoreFormat.table,
-    captions: Annotated[
-        Path | None, typer.Option("--captions", metavar="FILE", help="Also write every caption, as JSON Lines.")
-    ] = None,
+    suite: flags.SuiteName,
+    data: flags.Data = None,
+    split: flags.SplitName = Split.test,
+    vectors: flags.Vectors = False,
+    metrics: flags.MetricSet = Metrics.main,
+    form: flags.Format = ScoreFormat.table,
+    captions: flags.Captions = None,
+    style: flags.Styles = None,
+    variants: flags.Variants = None,
+    annotations: flags.Annotations = None,
+    judge: flags.JudgeName = Judge.regression,
+    judge_model: flags.JudgeModel = None,
+    output: flags.Output = None,
+    items: flags.Items = None,
+    answers: flags.Answers = None,
+    column: options.Column = None,
     strength: options.Strength = 1.0,
     seed: options.Seed = 0,
     model: options.Model = None,
@@ -63,53 +50,91 @@ def evaluate(
     quiet: options.Quiet = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Score the captioner on a suite."""
+    """Score the captioner on a suite, or on your own captioned photos."""
+    from training.evaluation import review
+    from training.evaluation.all_metrics import with_all_metrics
     from training.evaluation.data import EvalData
     from training.evaluation.suites import SUITES, require_packages
 
-    pictures = suite is not Suite.unseen
-    if pictures and (data is None or not data.is_dir()):
+    given = {"--style": style, "--variants": variants, "--annotations": annotations, "--output": output}
+    chosen = {"--judge bert": judge is Judge.bert, "--metrics all": metrics is Metrics.all}
+    flags.refuse_strays(suite, given | chosen | {"--items": items, "--answers": answers})
+    if judge_model and (judge is not Judge.bert or not judge_model.is_dir()):
+        raise UsageError("--judge-model names a folder, and goes with --judge bert.")
+    if items and answers and not (output or captions):
+        _score_review(items, answers, form)
+        return
+    if suite is Suite.review and (items or answers or not output):
+        raise UsageError(REVIEW_STEPS)
+    _check_paths(suite, data, captions, output)
+    styles = resolve_styles(style or (), column, console.warn)
+    require_packages()
+
+    bundle, runtime = Bundle.open(model), options.runtime(device, batch_size, threads)
+    captioner = load_captioner(model, runtime, console.info, suite is not Suite.unseen)
+    tower = _text_tower(bundle, runtime) if metrics is Metrics.all else None
+    sets = EvalData(
+        data,
+        vectors,
+        bundle.architecture.image_size,
+        progress=console.progress,
+        styles=styles,
+        annotations=annotations or (),
+        judge=_judge_trainer(judge, judge_model, runtime),
+    )
+    result = SUITES[suite](captioner, sets, split.value, options.wording(strength, variants or 1, seed))
+    if tower:
+        result = with_all_metrics(result, sets.seen, tower)
+    if judge is Judge.bert:
+        result.notes.append("sACC is a fine-tuned BERT's, not the default judge's.")
+
+    run = {"suite": suite, "split": split, "model": bundle.fingerprint, "strength": strength, "seed": seed}
+    show(result, run, form)
+    if captions:
+        write_rows(captions, map(asdict, result.captions))
+    if output:
+        write_rows(output, (item | {"run": run} for item in review.items(result)))
+        console.info(f"Once a model has judged them: stylecap eval review --items {output} --answers FILE")
+    for failure in result.failures:
+        console.error(failure)
+    if result.failures:
+        raise typer.Exit(1)
+
+
+def _score_review(items: Path, answers: Sequence[Path], form: ScoreFormat) -> None:
+    from training.evaluation.review import read_items, score_answers
+
+    asked = read_items(items)
+    run = asked[0].get("run")
+    show(score_answers(asked, answers), (run if isinstance(run, dict) else {}) | {"suite": Suite.review}, form)
+
+
+def _check_paths(suite: Suite, data: Path | None, *outputs: Path | None) -> None:
+    if suite is not Suite.unseen and (data is None or not data.is_dir()):
         cause = "give --data DIR" if data is None else f"{data} is not a folder"
         raise UsageError(f"The {suite} suite needs its data: {cause}. docs/evaluation.md shows the layout.")
-    if captions and (captions.is_dir() or not os.access(captions.parent, os.W_OK)):
-        raise OutputError(f"Can't write {captions}: give a file in a folder that exists and is writable.")
-    require_packages()
-    bundle = Bundle.open(model)
-    captioner = load_captioner(model, options.runtime(device, batch_size, threads), console.info, pictures)
-    sets = EvalData(data, vectors, bundle.architecture.image_size, progress=console.progress)
-    result = SUITES[suite](captioner, sets, split.value, options.wording(strength, seed=seed))
-    if form is ScoreFormat.json:
-        run = {"suite": suite, "split": split, "model": bundle.fingerprint, "strength": strength, "seed": seed}
-        scores = {score.name: _as_json(score) for score in result.scores}
-        console.out(json.dumps(run | {"scores": scores}, indent=2) + "\n")
-    else:
-        console.out(_table(result, f"{suite} ({split})"))
-    if captions:
-        _write_captions(result, captions)
+    for path in outputs:
+        check_writable(path)
+        check_replaceable(path)
 
 
-def _as_json(score: "Score") -> dict[str, object]:
-    figures = {name: round(value, 2) for name, value in score.figures.items()}
-    return {"count": score.count, **figures, **({"phrase": score.phrase} if score.phrase else {})}
+def _text_tower(bundle: Bundle, runtime: Runtime) -> "TextTower":
+    from engine.model.encoder import TextEncoder
+    from exporters.first_use import ensure_text_encoder
+    from training.evaluation.all_metrics import TextTower
+
+    encoder = bundle.architecture.encoder
+    return TextTower(encoder.name, TextEncoder(ensure_text_encoder(encoder, runtime, console.info), runtime))
 
 
-def _table(result: "Result", title: str) -> str:
-    names = list(result.scores[0].figures)
-    rows = [[title, "captions", *(LABELS.get(name, f"{name} %") for name in names)]]
-    for score in result.scores:
-        figures = (f"{score.figures[name]:.1f}" if name in score.figures else "-" for name in names)
-        rows.append([score.name, str(score.count), *figures])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    phrases = ["", *(f'  "{score.phrase}"' if score.phrase else "" for score in result.scores)]
-    return "".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) + phrase + "\n"
-        for row, phrase in zip(rows, phrases, strict=True)
-    )
+def _judge_trainer(judge: Judge, folder: Path | None, runtime: Runtime) -> "JudgeTrainer":
+    from training.evaluation.judges import word_judge
 
+    if judge is Judge.regression:
+        return word_judge
+    from engine.model.device import resolve_device
+    from training.evaluation.bert_judge import BertTrainer, bert_folder
 
-def _write_captions(result: "Result", path: Path) -> None:
-    lines = "".join(json.dumps(asdict(row), ensure_ascii=False) + "\n" for row in result.captions)
-    try:
-        write_atomic(path, lines.encode(errors="backslashreplace"))
-    except OSError as error:
-        raise OutputError(f"Can't write {path}: {error.strerror}.") from error
+    trainer = BertTrainer(folder or bert_folder(console.info), resolve_device(runtime), console.progress)
+    trainer.load()  # a damaged folder fails now, and not after the captioning
+    return trainer

@@ -1,4 +1,4 @@
-"""`stylecap style`: save, list, show, remove and preview styles."""
+"""`stylecap style`: save, list, show, remove, preview and map styles."""
 
 import sys
 from enum import StrEnum
@@ -14,9 +14,11 @@ from engine.styles.builtin import builtin_names, builtin_styles
 from engine.styles.examples import read_examples, read_stream, usable_examples
 from engine.styles.language import seems_english
 from engine.styles.profile_format import profile_text
-from engine.styles.resolve import PROFILE_PREFIX, resolve_style
+from engine.styles.resolve import PROFILE_PREFIX, resolve_style, resolve_styles
 from engine.values import Style
+from stylecap.loading import load_captioner
 from stylecap_cli import console, options
+from stylecap_cli.evaluate_output import check_writable, write_file
 from stylecap_cli.restyle import make_restyler
 from stylecap_cli.restyle_output import open_writers
 
@@ -28,7 +30,7 @@ PREVIEW_CAPTIONS = (
     "A hiker looks out over snowy mountains.",
 )
 
-app = typer.Typer(help="Save, list, show, remove and preview styles.", no_args_is_help=True)
+app = typer.Typer(help="Save, list, show, remove, preview and map styles.", no_args_is_help=True)
 
 AnyStyle = Annotated[
     str, typer.Argument(metavar="STYLE", help="A file of example sentences, a saved profile or a built-in name.")
@@ -69,12 +71,7 @@ def save(
 def list_styles() -> None:
     """List saved profiles and built-in styles, each with its number of examples and the first of them."""
     saved = profiles.profile_names()
-    entries: list[tuple[Style, str]] = []
-    for name in saved:
-        try:
-            entries.append((profiles.load_profile(name), "saved"))
-        except UsageError as error:
-            console.warn(str(error))
+    entries = [(style, "saved") for style in _saved_styles()]
     entries += [(style, "built-in") for style in builtin_styles() if style.name not in saved]
     cells = [(style.name, kind, str(len(style.examples)), style.examples[0]) for style, kind in entries]
     if sys.stdout.isatty():
@@ -133,6 +130,50 @@ def preview(
     with open_writers([], False, format, restyler) as write:
         for batch in restyler.batches(PREVIEW_CAPTIONS, len(PREVIEW_CAPTIONS)):
             write(batch)
+
+
+@app.command("map")
+def map_styles(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The picture: .png or .svg.")],
+    style: Annotated[
+        list[str] | None,
+        typer.Option("--style", "-s", metavar="STYLE", help="Mark this in place of your profiles. May be repeated."),
+    ] = None,
+    column: options.Column = None,
+    seed: Annotated[int, typer.Option("--seed", metavar="N", help="Another seed gives another layout.")] = 0,
+    model: options.Model = None,
+    device: options.Device = options.DeviceName.auto,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Draw your profiles among the built-in styles: a t-SNE picture of their examples' style vectors."""
+    from training.evaluation import style_map
+    from training.evaluation.suites import require_packages
+
+    kind = output.suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg"):
+        raise UsageError(f"The map is a .png or .svg file, and {output} is neither.")
+    check_writable(output)
+    own = resolve_styles(style, column, console.warn) if style else _saved_styles()
+    require_packages(style_map.PACKAGES, "The map")
+    captioner = load_captioner(model, options.runtime(device, threads=threads), console.info, False)
+    styles = [*own, *(built_in for built_in in builtin_styles() if built_in not in own)]
+    clouds = [style_map.cloud(each, each in own, captioner.style_points) for each in styles]
+    write_file(output, style_map.render(clouds, style_map.lay_out(clouds, seed), kind))
+    console.info(f"Drew {console.counted(len(clouds), 'style')} in {output}")
+    for cloud in clouds[: len(own)]:
+        console.info(f"Nearest to '{cloud.name}': {', '.join(style_map.nearest(cloud, clouds))}")
+
+
+def _saved_styles() -> list[Style]:
+    styles = []
+    for name in profiles.profile_names():
+        try:
+            styles.append(profiles.load_profile(name))
+        except UsageError as error:
+            console.warn(str(error))
+    return styles
 
 
 def _read(file: str, column: str | None) -> tuple[str, ...]:

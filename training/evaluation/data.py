@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -14,6 +14,8 @@ import numpy as np
 
 from engine.errors import MediaError, UsageError
 from engine.media.kinds import is_media_name
+from engine.values import Style, Styled, Wording
+from training.evaluation.judges import JudgeTrainer, word_judge
 
 if TYPE_CHECKING:
     from engine.model.captioner import Captioner
@@ -57,6 +59,10 @@ def texts_by_id(rows: Iterable[Row]) -> dict[str, list[str]]:
     return texts
 
 
+def _refuse(message: str) -> None:
+    raise UsageError(message)
+
+
 @dataclass(frozen=True)
 class EvalData:
     """A folder laid out as docs/evaluation.md says. With `vectors`, a set's vectors.npz stands in for the encoder."""
@@ -66,6 +72,10 @@ class EvalData:
     image_size: int = 224
     corpus: Path = CORPUS
     progress: Progress = no_progress
+    styles: Sequence[Style] = ()  # for `own` and `diversity`
+    annotations: Sequence[Path] = ()  # for `own`
+    judge: JudgeTrainer = word_judge  # for sACC
+    seen: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def path(self, name: str) -> Path:
         if self.folder is None:
@@ -83,24 +93,44 @@ class EvalData:
         return {path.stem: path for path in sorted(paths, key=lambda path: path.stem)}
 
     def describe(self, captioner: Captioner, paths: Sequence[Path], frames: int = VIDEO_FRAMES) -> list[str]:
-        """The plain caption of each file."""
+        """The plain caption of each file. A suite's figures need all of its files."""
+        plains = self.describe_readable(captioner, list(dict.fromkeys(paths)), _refuse, frames)
+        return [plains[path] for path in paths]
+
+    def describe_readable(
+        self, captioner: Captioner, paths: Sequence[Path], failed: Callable[[str], None], frames: int = VIDEO_FRAMES
+    ) -> dict[Path, str]:
+        """The plain captions of the files that can be read. `seen` keeps the vectors that each file first gave."""
+        from engine.media.decode import decode
+
         ready = self._ready_vectors(paths) if self.vectors else {}
-        plains: list[str] = []
+        plains: dict[Path, str] = {}
         with self.progress(len(paths), "Describing") as advance:
             for start in range(0, len(paths), CLIPS_AT_ONCE):
                 batch = paths[start : start + CLIPS_AT_ONCE]
-                clips = [ready[path] if path in ready else self._encode(captioner, path, frames) for path in batch]
-                plains += [description.plain for description in captioner.describe(clips)]
+                clips = {path: ready[path] for path in batch if path in ready}
+                for path in (path for path in batch if path not in ready):
+                    try:
+                        clips[path] = captioner.encode(decode(str(path), self.image_size, frames).frames)
+                    except MediaError as error:
+                        failed(f"Can't score {path}: {error}")
+                for path, description in zip(clips, captioner.describe(list(clips.values())), strict=True):
+                    plains[path] = description.plain
+                    self.seen.setdefault(str(path), clips[path])
                 advance(len(batch))
         return plains
 
-    def _encode(self, captioner: Captioner, path: Path, frames: int) -> np.ndarray:
-        from engine.media.decode import decode
-
-        try:
-            return captioner.encode(decode(str(path), self.image_size, frames).frames)
-        except MediaError as error:
-            raise UsageError(f"Can't score {path}: {error}") from error
+    def restyle(
+        self, captioner: Captioner, plains: Sequence[str], style: Style | None, wording: Wording
+    ) -> list[Styled]:
+        """`captioner.restyle`, with progress."""
+        worded: list[Styled] = []
+        with self.progress(len(plains) if style else 0, f"Restyling ({style.name})" if style else "") as advance:
+            for start in range(0, len(plains), CLIPS_AT_ONCE):
+                batch = plains[start : start + CLIPS_AT_ONCE]
+                worded += captioner.restyle(batch, style, wording)
+                advance(len(batch))
+        return worded
 
     def _ready_vectors(self, paths: Sequence[Path]) -> dict[Path, np.ndarray]:
         """One-frame clips for the photos that SET/vectors.npz lists, where a photo is SET/PART/ID.jpg."""

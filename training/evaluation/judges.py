@@ -1,8 +1,12 @@
 """Classifiers that say which style a caption is in. Only scoring uses them; the product never does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
+
+Labelled = tuple[tuple[str, str], ...]  # (text, label)
+Classifier = Callable[[Sequence[str]], list[str]]
+JudgeTrainer = Callable[[Labelled], Classifier]
 
 
 class Judge:
@@ -22,12 +26,12 @@ class Judge:
 
 
 @lru_cache(maxsize=8)
-def word_judge(labelled: tuple[tuple[str, str], ...]) -> Judge:
-    """Reads words and word pairs. `labelled` holds (text, label); a tuning loop trains each judge only once."""
+def word_judge(labelled: Labelled) -> Judge:
+    """Reads words and word pairs. A tuning loop trains each judge only once."""
     return Judge(labelled, ngram_range=(1, 2))
 
 
 @lru_cache(maxsize=2)
-def character_judge(labelled: tuple[tuple[str, str], ...]) -> Judge:
+def character_judge(labelled: Labelled) -> Judge:
     """Reads runs of 2 to 5 characters as they are written, so it sees capitals, punctuation and emoji."""
     return Judge(labelled, analyzer="char", ngram_range=(2, 5), lowercase=False, min_df=2)

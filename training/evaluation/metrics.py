@@ -19,13 +19,25 @@ def words(text: str) -> list[str]:
     return re.findall(r"[a-z0-9']+", text.lower())
 
 
+def for_coco_scorers(captions: Sequence[Scored]) -> tuple[dict[int, list[str]], dict[int, list[str]]]:
+    """The references and the candidates, as pycocoevalcap's scorers take them."""
+    references = {n: [" ".join(words(text)) for text in row.references] for n, row in enumerate(captions)}
+    return references, {n: [" ".join(words(row.caption))] for n, row in enumerate(captions)}
+
+
 def cider(captions: Sequence[Scored]) -> float:
     """CIDEr times 100, with document frequencies from these captions' references."""
     from pycocoevalcap.cider.cider import Cider
 
-    references = {n: [" ".join(words(text)) for text in row.references] for n, row in enumerate(captions)}
-    candidates = {n: [" ".join(words(row.caption))] for n, row in enumerate(captions)}
-    return 100 * float(Cider().compute_score(references, candidates)[0])
+    return 100 * float(Cider().compute_score(*for_coco_scorers(captions))[0])
+
+
+def bleu(captions: Sequence[Scored]) -> dict[str, float]:
+    """BLEU-1, -3 and -4 of the whole set, times 100."""
+    from pycocoevalcap.bleu.bleu import Bleu
+
+    scores = Bleu(4).compute_score(*for_coco_scorers(captions), verbose=0)[0]
+    return {f"bleu{n}": 100 * scores[n - 1] for n in (1, 3, 4)}
 
 
 def names_subject(caption: str, label: str) -> bool:

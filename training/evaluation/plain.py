@@ -66,7 +66,7 @@ def _captions(
             raise UsageError(f"{path} has no reference captions.")
     plains = data.describe(captioner, list(files.values()), frames)
     return [
-        Scored(part, name, "plain", plain, styled.caption, tuple(references[name]))
+        Scored(part, name, "plain", plain, styled.caption, tuple(references[name]), picture=str(files[name]))
         for name, plain, styled in zip(files, plains, captioner.restyle(plains, None, wording), strict=True)
     ]
 

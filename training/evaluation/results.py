@@ -25,12 +25,16 @@ class Scored:
     references: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     passed: bool | None = None  # the judge's verdict, or whether the subject was named
+    picture: str | None = None  # the photo's or clip's path
 
 
 @dataclass(frozen=True)
 class Result:
     scores: list[Score]
     captions: list[Scored] = field(repr=False)
+    notes: list[str] = field(default_factory=list)  # what a reader of the figures must know
+    failures: list[str] = field(default_factory=list)  # files that were left out, each with its cause
+    style_text: dict[str, list[str]] = field(default_factory=dict, repr=False)  # by line: people's text in its style
 
     def __getitem__(self, name: str) -> dict[str, float]:
         """The figures of one line: `result["positive"]["gm1"]`."""

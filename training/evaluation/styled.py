@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from engine.errors import UsageError
 from engine.values import Style, Wording
 from training.evaluation.data import EvalData, Row, texts_by_id
-from training.evaluation.judges import Judge, word_judge
+from training.evaluation.judges import Classifier, JudgeTrainer, word_judge
 from training.evaluation.metrics import cider, commonest_added_phrase, percent
 from training.evaluation.results import Result, Score, Scored
 
@@ -33,22 +33,24 @@ def senticap(captioner: Captioner, data: EvalData, split: str, wording: Wording)
     else:  # there are no photos to spare, so people's plain captions stand in for ours
         val = (row for row in rows if (row["split"], row["style"]) == ("val", "plain") and row["id"] not in photos)
         plains = {name: texts[0] for name, texts in texts_by_id(val).items()}
-    return _score(captioner, data, rows, ("positive", "negative"), plains, wording)
+        photos = {}
+    return _score(captioner, data, rows, ("positive", "negative"), plains, photos, wording)
 
 
 def flickrstyle(captioner: Captioner, data: EvalData, split: str, wording: Wording) -> Result:
     rows = data.rows("flickr/captions.jsonl", *FIELDS)
-    plains = _described(captioner, data, data.files(f"flickr/{split}"))
-    return _score(captioner, data, rows, ("romantic", "humorous"), plains, wording)
+    photos = data.files(f"flickr/{split}")
+    plains = _described(captioner, data, photos)
+    return _score(captioner, data, rows, ("romantic", "humorous"), plains, photos, wording)
 
 
-def style_judge(rows: Sequence[Row], style: str, pool: Sequence[str]) -> Judge:
+def style_judge(rows: Sequence[Row], style: str, pool: Sequence[str], train: JudgeTrainer = word_judge) -> Classifier:
     """Answers `style` or "other"."""
     against = ("plain", OPPOSITE.get(style))
     others = [row["text"] for row in rows if row["split"] == "train" and row["style"] in against]
     if not others:
         raise UsageError(f"The data has no plain train rows, which the judge of {style} captions learns from.")
-    return word_judge((*((text, style) for text in pool), *((text, "other") for text in others)))
+    return train((*((text, style) for text in pool), *((text, "other") for text in others)))
 
 
 def _described(captioner: Captioner, data: EvalData, photos: Mapping[str, Path]) -> dict[str, str]:
@@ -61,9 +63,11 @@ def _score(
     rows: Sequence[Row],
     styles: Sequence[str],
     plains: Mapping[str, str],
+    photos: Mapping[str, Path],
     wording: Wording,
 ) -> Result:
     result = Result([], [])
+    pictures = {name: str(path) for name, path in photos.items()}
     for style in styles:
         in_style = [row for row in rows if row["style"] == style]
         references = texts_by_id(row for row in in_style if row["id"] in plains)
@@ -73,16 +77,18 @@ def _score(
                 f"The data needs {style} captions of the scored photos, and {EXAMPLES} more in train rows."
             )
         unstyled = [
-            Scored(style, name, style, plains[name], "", tuple(references[name])) for name in sorted(references)
+            Scored(style, name, style, plains[name], "", tuple(references[name]), picture=pictures.get(name))
+            for name in sorted(references)
         ]
         captions = _restyled(captioner, data, unstyled, pool, wording)
-        verdicts = style_judge(rows, style, pool)([row.caption for row in captions])
+        verdicts = style_judge(rows, style, pool, data.judge)([row.caption for row in captions])
         captions = [replace(row, passed=verdict == style) for row, verdict in zip(captions, verdicts, strict=True)]
         content, accuracy = cider(captions), percent(verdict == style for verdict in verdicts)
         phrase, share = commonest_added_phrase(captions)
         figures = {"cider": content, "sacc": accuracy, "gm1": math.sqrt(content * accuracy), "phrase_share": share}
         result.scores.append(Score(style, len(captions), figures, phrase))
         result.captions.extend(captions)
+        result.style_text[style] = pool
     return result
 
 

@@ -1,4 +1,3 @@
-import json
 import random
 
 import numpy as np
@@ -8,46 +7,16 @@ from PIL import Image
 from engine.errors import UsageError
 from engine.values import Wording
 from tests.echo_captioner import EchoCaptioner
+from tests.scoring_sets import GREYS, MOODS, plain, scoring_sets, write_rows
 from training.evaluation.data import EvalData
 from training.evaluation.metrics import percent
 from training.evaluation.styled import style_judge
 from training.evaluation.suites import SUITES
 
-GREYS = range(100, 170, 10)
-MOODS = {"positive": "lovely", "negative": "awful", "romantic": "beloved", "humorous": "silly"}
-
-
-def plain(grey):
-    return f"Grey number {grey} in 1 frames"
-
-
-def write_rows(path, rows):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-
-
-def caption_rows(*styles):
-    """Photo 100 is scored, yet its rows say train, as some of SentiCap's do."""
-    splits = dict.fromkeys(GREYS, "test") | dict.fromkeys([*range(20), 100], "train") | {50: "val", 51: "val"}
-    return [
-        {"id": str(grey), "split": split, "style": style, "text": f"{plain(grey)} {MOODS.get(style, '')}".strip()}
-        for grey, split in splits.items()
-        for style in ("plain", *styles)
-    ]
-
 
 @pytest.fixture
 def data(tmp_path):
-    for folder in ("coco/test", "coco/senticap", "flickr/test", "wild/test/imagenet"):
-        (tmp_path / folder).mkdir(parents=True)
-        for grey in GREYS:
-            Image.new("L", (8, 8), grey).save(tmp_path / folder / f"{grey}.png")
-    write_rows(tmp_path / "coco/photos.jsonl", [{"id": str(grey), "captions": [plain(grey)]} for grey in GREYS])
-    write_rows(tmp_path / "flickr/captions.jsonl", caption_rows("romantic", "humorous"))
-    write_rows(tmp_path / "senticap/captions.jsonl", caption_rows("positive", "negative"))
-    labels = {"test/imagenet/100.png": "window frame", "test/imagenet/110.png": "cat", "val/imagenet/1.png": "dog"}
-    write_rows(tmp_path / "wild/labels.jsonl", [{"file": file, "label": label} for file, label in labels.items()])
-    return EvalData(tmp_path, image_size=8)
+    return scoring_sets(tmp_path)
 
 
 def run(suite, data, captioner=None, split="test"):
