@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,6 +24,8 @@ PACKAGES = {"matplotlib": "matplotlib", "sklearn": "scikit-learn"}
 MOST_EXAMPLES = 24  # of one style, so that a large profile does not take over the picture
 PERPLEXITY = 12  # a little above a built-in style's number of examples
 LONGEST_NAME = 28
+# Names stay text, and an SVG is the same every time.
+SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "stylecap", "text.parse_math": False, "text.usetex": False}
 # Dark enough to read as text on white. Seven colours and four marks give 28 pairs.
 COLOURS = ("#1f77b4", "#2e8b57", "#8856b8", "#8c564b", "#0f8f9e", "#8a8a12", "#666666")
 MARKS = "osD^"
@@ -68,8 +70,7 @@ def render(clouds: Sequence[Cloud], places: Sequence[np.ndarray], kind: str) -> 
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "stylecap", "text.parse_math": False, "text.usetex": False}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    with matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name may hold any character
         figure = Figure(figsize=(12, 9), dpi=130)
         FigureCanvasAgg(figure)
@@ -93,7 +94,9 @@ def draw(axes: Axes, clouds: Sequence[Cloud], places: Sequence[np.ndarray]) -> N
         centre = at[np.linalg.norm(at[:, None] - at[None], axis=2).sum(axis=1).argmin()]
         axes.plot(*np.stack([np.broadcast_to(centre, at.shape), at]).transpose(2, 0, 1), c=colour, lw=0.6, alpha=0.2)
         mark, size = ("*", 170) if each.own else (MARKS[number % len(MARKS)], 26)
-        axes.scatter(*at.T, s=size, c=colour, marker=mark, edgecolors="white", linewidths=0.4, zorder=3 + each.own)
+        axes.scatter(
+            at[:, 0], at[:, 1], size, colour, marker=mark, edgecolors="white", linewidths=0.4, zorder=3 + each.own
+        )
         labels.append(_label(axes, each, centre, colour))
     axes.margins(0.08)
     axes.autoscale_view()
