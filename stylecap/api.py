@@ -17,6 +17,7 @@ from stylecap.loading import load_captioner
 
 if TYPE_CHECKING:
     import numpy as np
+
     from engine.model.captioner import Captioner
 
 PathName = str | os.PathLike[str]

@@ -1,5 +1,6 @@
 """`stylecap train`: the two stages that make a weights folder."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -88,6 +89,7 @@ def stage2(
 
 
 def _sitting(out: Path, minutes: float | None, device: options.DeviceName, threads: int | None) -> "Sitting":
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")  # room for the kernels of every batch shape
     import torch
 
     from engine.model.device import resolve_device, thread_count

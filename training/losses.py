@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
+from engine.model.inference import rounded_up
 from engine.model.network import Network, encode_packed
 from engine.model.tokens import PAD
 from training.groups import Group, Sample
 
 COMMON_TOKENS = 2000
-SAMPLED_TOKENS = 1500
+SAMPLED_TOKENS = 1200
+SHAPE_STEP = 32  # the CPU's kernels are compiled for each new shape, so shapes are kept few
 _SHARED, _PADDING = -1, -2  # owners of memory states, beside the samples' own numbers
 
 
@@ -49,11 +50,12 @@ def run(network: Network, groups: Sequence[Group]) -> Pass:
         segments.append([number for number, sample in enumerate(group.samples) for _ in sample.target])
 
     def padded(rows: list[list[int]], value: int) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=value).to(device)
+        length = rounded_up(max(map(len, rows)), SHAPE_STEP)
+        return torch.tensor([row + [value] * (length - len(row)) for row in rows], device=device)
 
     owner, segment = padded(owners, _PADDING)[:, None, :], padded(segments, _PADDING)
     visible = (owner == segment[:, :, None]) | (owner == _SHARED)
-    memory = pad_sequence(memories, batch_first=True)
+    memory = torch.stack([functional.pad(row, (0, 0, 0, owner.shape[2] - len(row))) for row in memories])
     states = network.generator(network.embed(padded(inputs, PAD)), segment, memory, visible)
     real = segment != _PADDING
     return Pass(groups, content_states, states[real], padded(targets, PAD)[real])
@@ -86,10 +88,12 @@ def generation_loss(network: Network, result: Pass) -> Tensor:
     certain = torch.zeros(len(head), dtype=torch.bool)
     certain[:COMMON_TOKENS] = certain[list(seen)] = True
     rest = (~certain).nonzero()[:, 0]
-    columns = torch.cat([certain.nonzero()[:, 0], rest[torch.randperm(len(rest))[:SAMPLED_TOKENS]]])
-    weight = torch.where(certain[columns], 0.0, torch.tensor(len(rest) / SAMPLED_TOKENS).log())
+    count = rounded_up(len(head) - len(rest) + SAMPLED_TOKENS, 16 * SHAPE_STEP) - (len(head) - len(rest))
+    columns = torch.cat([certain.nonzero()[:, 0], rest[torch.randperm(len(rest))[:count]]])
+    weight = torch.where(certain[columns], 0.0, torch.tensor(len(rest) / count).log())
     targets = (certain.cumsum(0) - 1).to(head.device)[result.targets]
-    logits = (result.states @ head[columns].T).float() + weight.to(head.device)
+    states = functional.pad(result.states, (0, 0, 0, -len(targets) % SHAPE_STEP))
+    logits = (states @ head[columns].T)[: len(targets)].float() + weight.to(head.device)
     return functional.cross_entropy(logits, targets)
 
 

@@ -65,11 +65,13 @@ def _row(row: dict) -> Photo:
 def find_files(photos: Mapping[str, Photo], folders: Sequence[Path]) -> dict[str, Path]:
     """Each photo's file: by its `file_name`, or else by the id that a file's name ends in, as COCO's do."""
     named: dict[str, Path] = {}
+    exact: dict[str, Path] = {}
     for folder in folders:
         for found in find_media([str(folder)]).files:
             path = Path(found.path)
-            for name in (path.stem.rpartition("_")[2], path.stem, path.name, path.relative_to(folder).as_posix()):
-                named[name] = path
+            named |= dict.fromkeys((path.stem.rpartition("_")[2], path.stem, path.name), path)
+            exact.setdefault(path.relative_to(folder).as_posix(), path)
+    named |= exact
     files = {id_: named.get(photo.file_name or id_) or named.get(id_) for id_, photo in photos.items()}
     return {id_: path for id_, path in files.items() if path}
 

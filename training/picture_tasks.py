@@ -7,13 +7,16 @@ import numpy as np
 
 from engine.model.clips import unit
 from engine.model.concepts import concept_prompt
+from engine.model.english import content_stems
 from engine.model.tokens import Vocabulary
+from engine.model.trimming import shortenings
 from training.groups import Group, Sample, fill_row
 from training.picture_data import Picture, PictureData
 from training.recipe import Recipe
 from training.text_corpus import Corpus, Rewrite
 
 EXAMPLES = 5
+CLOSE_UP = 0.3
 CLIP_FRAMES = (3, 8)
 VALIDATION_ROW = 8
 
@@ -47,7 +50,27 @@ class PictureTasks:
         while True:
             source = rng.choices(sources, [1 - self.mix.imagined - text_only, self.mix.imagined, text_only])[0]
             picture = rng.choice(source)
-            yield self._noisy_sample(picture, source is self._real, rng.choice(picture.captions), rng, noise)
+            if source is self.data.imagined and rng.random() < self.mix.terse:
+                yield self._terse_sample(picture, rng, noise)
+            else:
+                yield self._noisy_sample(picture, source is self._real, rng.choice(picture.captions), rng, noise)
+
+    def _terse_sample(self, picture: Picture, rng: random.Random, noise: np.random.Generator) -> Sample:
+        """Teaches saying less. A real close-up's concepts are mostly rivals for its one subject, not parts of a scene.
+
+        So the stand-in is drawn towards its best concept, and the caption loses the closing phrases that no concept
+        then vouches for.
+        """
+        table = self.data.concepts
+        vector = unit(picture.vector + self.data.imaginer.noise(noise) * self.mix.imagined_noise)
+        frames = unit(vector + rng.uniform(0, CLOSE_UP) * unit(table.vectors[table.scores(vector).argmax()]))[None]
+        prompt = concept_prompt(table.best(table.scores(frames[0]), self.concept_words))
+        text, vouched = picture.captions[0], content_stems(prompt)
+        for shorter in shortenings(text):
+            if (content_stems(text) - content_stems(shorter)) & vouched:
+                break
+            text = shorter
+        return Sample(self.vocabulary.encode(prompt, {}), self.vocabulary.encode(text, {}), frames)
 
     def _single_pass(self, rng: random.Random, noise: np.random.Generator) -> Group:
         rewrites = rng.sample(rng.choice(self._styled), 2 * EXAMPLES + 1)

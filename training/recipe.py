@@ -51,6 +51,7 @@ class PictureMix:
     text_only_photos: int
     noise: float
     imagined_noise: float
+    terse: float
     clips: float
     no_prefix: float
     single_pass: float

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from engine.model.clips import steady_frames, unit
-from engine.model.concepts import ConceptTable, concept_prompt
-from engine.model.english import FUNCTION_WORDS, NUMBERS, as_sentence, singular
+from engine.model.concepts import concept_prompt
+from engine.model.english import as_sentence
+from engine.model.evidence import Evidence
 from engine.model.inference import encode_apart
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
@@ -20,6 +21,7 @@ from engine.values import Description
 
 MOST_TOKENS = 32
 KEYWORDS = 5
+FREE_OVERLAP = 0.3  # things that merely go together overlap about this much
 
 
 @dataclass(frozen=True)
@@ -30,24 +32,8 @@ class DescribeSettings:
     word_reward: float = 0.3  # against beam search's liking for short captions
     support_reward: float = 0.5  # for a word of the picture's best concept
     doubt_penalty: float = 0.5  # for a word that the picture does not support at all
+    rival_penalty: float = 1.0  # for a word whose support an earlier word explains
     support_floor: float = 0.4  # the support at which a word neither earns nor costs
-
-
-class Evidence:
-    """How well the picture supports each word: 1 for its best concept, 0 for an average one."""
-
-    def __init__(self, table: ConceptTable, picture: np.ndarray) -> None:
-        self.table, self.scores = table, table.scores(picture)
-        self._mean, self.peak = float(self.scores.mean()), float(self.scores.max())
-        self._known: dict[str, float | None] = {}
-
-    def support(self, word: str) -> float | None:
-        """None for a word that names no concept."""
-        if word not in self._known:
-            concepts = None if word in FUNCTION_WORDS or word in NUMBERS else self.table.by_word.get(singular(word))
-            best = float(self.scores[concepts].max()) if concepts else None
-            self._known[word] = None if best is None else (best - self._mean) / max(self.peak - self._mean, 1e-6)
-        return self._known[word]
 
 
 @dataclass(frozen=True)
@@ -91,10 +77,13 @@ class Describer:
             support = evidence.support(word)
             if support is None:
                 return settings.word_reward
-            margin = max(support, 0.0) - settings.support_floor
+            earned = settings.word_reward - settings.rival_penalty * max(
+                0.0, evidence.borrowed(word, before) - FREE_OVERLAP
+            )
+            margin = support - settings.support_floor
             if margin < 0:
-                return settings.word_reward + settings.doubt_penalty * margin / settings.support_floor
-            return settings.word_reward + settings.support_reward * margin / (1 - settings.support_floor)
+                return earned + settings.doubt_penalty * margin / settings.support_floor
+            return earned + settings.support_reward * margin / (1 - settings.support_floor)
 
         return Rules(self.writer.spell, self.writer.lexicon, OFFENSIVE | PERSONAL, word_uses=1, merit=merit)
 

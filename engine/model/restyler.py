@@ -38,6 +38,7 @@ class RestyleSettings:
     temperatures: tuple[float, ...] = (0.0, 0.6, 0.6, 0.6, 0.7, 0.7)
     scale: float = 1.0  # λ at strength 1
     example_bias: float = 0.0
+    word_uses: int = 1
     least_kept: float = 0.6
     fluency: float = 1.0
     kept: float = 1.5
@@ -140,4 +141,11 @@ class Restyler:
         avoided = {singular(word.lower()) for word in wording.avoid}
         banned = unsafe_words(plain, " ".join(voice.texts)) | (voice.subjects - set(map(singular, words))) | avoided
         repeats = voice.repeats | allowed_repeats([plain])
-        return Rules(self.writer.spell, Lexicon([*words, *tags], voice.lexicon), banned, spellings, repeats)
+        return Rules(
+            self.writer.spell,
+            Lexicon([*words, *tags], voice.lexicon),
+            banned,
+            spellings,
+            repeats,
+            self.settings.word_uses,
+        )

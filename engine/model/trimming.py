@@ -16,7 +16,11 @@ from engine.model.english import (
 )
 
 _LINKS = (PREPOSITIONS | CONJUNCTIONS) - {"of"}
-_NEED_MORE = FUNCTION_WORDS | NUMBERS | {"front", "top", "holding", "holds", "wearing", "wears", "filled", "full"}
+_NEED_MORE = (FUNCTION_WORDS - {"it", "them", "other", "up", "down", "outside"}) | NUMBERS | {"front", "top", "close"}
+# Verbs that make no sense once their place or object is gone.
+_HANGING = frozenset(
+    ["holding", "holds", "hold", "wearing", "wears", "wear", "filled", "full", "covered", "topped", "surrounded", "made", "lined", "decorated", "dressed", "sits", "sit", "stands", "stand", "rests", "rest", "resting", "lies", "lie", "lying", "laying", "leans", "leaning", "hangs", "hang", "hanging", "placed", "set", "displayed", "arranged", "attached", "mounted", "stacked", "seen", "shown", "showing", "shows", "using", "uses", "carrying", "carries", "looking", "looks"]
+)
 
 
 def word_count(text: str) -> int:
@@ -41,7 +45,7 @@ def _phrases(text: str) -> list[list[str]]:
     phrases: list[list[str]] = []
     for word in text.split():
         last = phrases[-1][-1] if phrases else "."
-        opens = _bare(word) in _LINKS or (_bare(word) in ARTICLES and _bare(last).endswith(("ing", "s")))
+        opens = _bare(word) in _LINKS
         if last[-1] in ".,;!?" or (opens and _bare(last) not in FUNCTION_WORDS):
             phrases.append([])
         phrases[-1].append(word)
@@ -50,7 +54,7 @@ def _phrases(text: str) -> list[list[str]]:
 
 def _closed(words: list[str], like: str) -> str:
     """The words, less any that wait for more, ending and beginning as `like` does."""
-    while len(words) > 1 and _bare(words[-1]) in _NEED_MORE:
+    while len(words) > 1 and (_bare(words[-1]) in _NEED_MORE or _bare(words[-1]) in _HANGING):
         words = words[:-1]
     text = " ".join(words).rstrip(",;:")
     text = regex.sub(r"\b([Aa])n? (?=(\w))", lambda m: m[1] + ("n " if m[2].lower() in "aeio" else " "), text, count=1)

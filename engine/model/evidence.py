@@ -1,0 +1,54 @@
+"""What a picture's vector says for and against each word of its caption."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.model.clips import unit
+from engine.model.concepts import ConceptTable
+from engine.model.english import FUNCTION_WORDS, NUMBERS, singular
+
+
+class Evidence:
+    """How well the picture supports each word: 1 for its best concept, 0 for an average one."""
+
+    def __init__(self, table: ConceptTable, picture: np.ndarray) -> None:
+        self.table, self.scores = table, table.scores(picture)
+        self._mean, self.peak = float(self.scores.mean()), float(self.scores.max())
+        self._concepts: dict[str, int | None] = {}
+        self._overlaps: dict[tuple[int, int], float] = {}
+
+    def concept(self, word: str) -> int | None:
+        """Of the concepts that hold the word, the one that fits the picture best."""
+        if word not in self._concepts:
+            holders = None if word in FUNCTION_WORDS or word in NUMBERS else self.table.by_word.get(singular(word))
+            self._concepts[word] = holders[int(self.scores[holders].argmax())] if holders else None
+        return self._concepts[word]
+
+    def support(self, word: str) -> float | None:
+        """None for a word that names no concept."""
+        concept = self.concept(word)
+        return None if concept is None else self._level(concept)
+
+    def borrowed(self, word: str, before: Sequence[str]) -> float:
+        """How much of the word's support an earlier word explains: a fridge is no news after a refrigerator.
+
+        Words of one phrase, like "tabby cat", are no rivals.
+        """
+        concept = self.concept(word)
+        phrase_start = max((at for at, said in enumerate(before) if said in FUNCTION_WORDS), default=0)
+        earlier = {self.concept(said) for said in before[:phrase_start]}
+        if concept is None:
+            return 0.0
+        return max(
+            (self._overlap(concept, other) * self._level(other) for other in earlier if other is not None), default=0.0
+        )
+
+    def _level(self, concept: int) -> float:
+        return max(0.0, float(self.scores[concept]) - self._mean) / max(self.peak - self._mean, 1e-6)
+
+    def _overlap(self, first: int, second: int) -> float:
+        if (first, second) not in self._overlaps:
+            pair = unit(self.table.vectors[[first, second]])
+            self._overlaps[first, second] = max(0.0, float((pair[0] * pair[1]).sum()))
+        return self._overlaps[first, second]
