@@ -1,6 +1,7 @@
 """Telling a drive that is not mounted from photos that were deleted."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def absent_drives(ledger: Ledger) -> list[str]:
 def _has_media(path: str, listing: Listing, request: Request) -> bool:
     """Whatever the filters. A folder that can't be read is reported as that, not as empty."""
     start = os.path.join(path, "")  # noqa: PTH118
-    if any(found.path.startswith(start) for found in listing.files):
+    first = bisect_left(listing.files, start, key=lambda found: found.path)
+    if first < len(listing.files) and listing.files[first].path.startswith(start):
         return True
     if request.include or request.exclude or len(request.paths) > 1:
         listing = find_media([path])

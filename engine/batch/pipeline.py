@@ -63,7 +63,8 @@ class _Run:
             self._open_outputs(listing)
         if request.errors:
             check_errors_file(request.errors)
-        self._warn_of(listing.passed_over, "Not a photo, a video or a folder")
+        if not listing.files and not listing.failures:
+            self._warn_of(listing.passed_over, "Not a photo, a video or a folder")
         chosen = request.shard.chooser(request.paths) if request.shard else None
         for path, cause in listing.failures:
             if not chosen or chosen(path):

@@ -40,8 +40,12 @@ def find_media(paths: Sequence[str], include: Sequence[str] = (), exclude: Seque
     """Every photo and video in or below `paths`, in path order. What several paths or links lead to is listed once."""
     arguments = [(path, _argument_status(path)) for path in map(os.fspath, paths)]
     walk = _Walk(Globs(include), Globs(exclude))
+    clutter = _in_system_folders([path for path, _ in arguments])
     for path, status in sorted(arguments, key=lambda argument: (os.path.islink(argument[0]), argument[0])):
-        walk.add_argument(path, status)
+        if path in clutter:
+            walk.listing.passed_over.append(path)
+        else:
+            walk.add_argument(path, status)
     walk.follow_links()
     walk.listing.files.sort()
     walk.listing.failures.sort()
@@ -70,9 +74,22 @@ def _argument_status(path: str) -> os.stat_result:
     try:
         return os.stat(path)
     except OSError as error:
+        if extension(path) in MEDIA_EXTENSIONS and os.path.islink(path):
+            return os.lstat(path)  # fails alone, as it would inside a folder
         raise UsageError(f"{path}: {error.strerror}.") from error
     except ValueError as error:
         raise UsageError(f"{path!r} is not a possible path.") from error
+
+
+def _is_system_folder(name: str) -> bool:
+    return name.lower() in SYSTEM_FOLDERS or name.lower().endswith(".lrdata")
+
+
+def _in_system_folders(paths: Sequence[str]) -> set[str]:
+    """What `photos/*` or `find` has swept up. A system folder that all the paths lie in was asked for."""
+    parts = [path.replace(os.sep, "/").split("/") for path in paths]
+    shared = len(os.path.commonprefix(parts))  # noqa: RUF071 - of lists, so name by name
+    return {path for path, names in zip(paths, parts, strict=True) if any(map(_is_system_folder, names[shared:]))}
 
 
 def _holds(path: str, *contents: str) -> bool:
@@ -103,6 +120,8 @@ class _Walk:
         name = os.path.basename(path)
         if stat.S_ISDIR(status.st_mode):
             self._add_tree(path, "")
+        elif stat.S_ISLNK(status.st_mode):
+            self._links.append((path, name))
         elif stat.S_ISREG(status.st_mode) and not name.startswith("._") and _is_media(path, extension(name)):
             if self._chosen(name, path):
                 self._add_file(path, os.path.realpath(path), status)
@@ -173,5 +192,4 @@ class _Walk:
         return not self._include or self._include.match(relative, path)
 
     def _enters(self, relative: str, path: str) -> bool:
-        name = os.path.basename(path).lower()
-        return name not in SYSTEM_FOLDERS and not name.endswith(".lrdata") and not self._exclude.match(relative, path)
+        return not _is_system_folder(os.path.basename(path)) and not self._exclude.match(relative, path)

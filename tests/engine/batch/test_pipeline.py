@@ -142,6 +142,14 @@ def test_other_files_are_passed_over_in_silence(library):
     assert len(result.stdout.splitlines()) == len(result.stderr.splitlines()) == 1
 
 
+def test_a_shell_glob_does_what_its_folder_does_and_warns_only_if_it_finds_nothing(library):
+    library.add("a.jpg", "trip/b.jpg", "@eaDir/a.jpg/thumb.jpg")
+    library.run("--sidecar", "txt", "--sidecar", "xmp")
+    result = library.run("--sidecar", "txt", paths=[str(path) for path in Path("photos").iterdir()])
+    assert result.stderr == "Nothing new among 2 files.\n"
+    assert "Not a photo, a video or a folder: photos/a.txt" in library.run(paths=["photos/a.txt"]).stderr
+
+
 def test_a_dry_run_lists_what_is_new_and_changes_nothing(library):
     library.add("a.jpg", "gone.jpg")
     library.run("-o", "out.jsonl", "--sidecar", "xmp")

@@ -54,6 +54,23 @@ def test_clutter_is_passed_over_in_silence():
     assert "p/a.txt" in listing.passed_over
 
 
+def test_a_system_folder_is_searched_only_if_all_the_arguments_lie_in_it():
+    make("p/a.jpg", "p/@eaDir/a.jpg/t.jpg", "p/#recycle/b.jpg", "p/#recycle/c.jpg")
+    assert found("p/a.jpg", "p/@eaDir/a.jpg/t.jpg", "p/#recycle") == ["p/a.jpg"]
+    binned = ["p/#recycle/b.jpg", "p/#recycle/c.jpg"]
+    assert found("p/#recycle") == found(*binned) == binned
+
+
+def test_a_broken_link_among_the_arguments_fails_alone_if_it_has_a_media_name():
+    make("a.jpg")
+    for name in ("gone.jpg", "drive"):
+        Path(name).symlink_to("nowhere")
+    listing = find_media(["a.jpg", "gone.jpg"])
+    assert (len(listing.files), [path for path, _ in listing.failures]) == (1, ["gone.jpg"])
+    with pytest.raises(UsageError, match="drive"):
+        find_media(["a.jpg", "drive"])
+
+
 def test_content_decides_for_a_file_without_an_extension_or_named_outright():
     make("p/scan", "p/photo.bak", ".hidden/a.jpg")
     assert found("p") == ["p/scan"]
