@@ -1,7 +1,8 @@
 """Keeping two runs off one output.
 
 Each run posts what it writes in the state folder and holds a lock on the notice. The system lets go of that lock when
-the process dies, however it dies, and the next run throws the notice away.
+the process dies, however it dies, and the next run throws the notice away. Runs with another state folder never see
+the notice, so outputs are also marked where they lie.
 """
 
 import contextlib
@@ -14,9 +15,13 @@ from pathlib import Path, PurePath
 
 from filelock import FileLock, Timeout
 
+from engine.batch.marks import is_marked, marking
 from engine.batch.report import unwritable
 from engine.errors import BusyError
 from engine.folders import state_dir
+
+_SIDECARS = "/"  # the mark on a tree; no table can have this name
+_MOST_MARKED_TREES = 100  # each keeps a folder open
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,28 @@ def claimed(claim: Claim) -> Iterator[None]:
                 notice.write_text(json.dumps(asdict(claim)), encoding="ascii")
         except OSError as error:
             raise unwritable(board, error) from error
-        yield
+        with _marked(claim):
+            yield
     finally:
         lock.release()
         _throw_away(notice)
+
+
+@contextlib.contextmanager
+def _marked(claim: Claim) -> Iterator[None]:
+    """Shards mark no trees, since they would shut each other out."""
+    around = {str(folder) for path in claim.trees + claim.folders for folder in (path, *PurePath(path).parents)}
+    for folder in sorted(around):
+        if is_marked(folder, _SIDECARS):
+            raise BusyError(f"Another run is writing to {folder}. Try again later.")
+    marks = {table: os.path.split(table) for table in claim.tables}
+    if not claim.split:
+        marks |= {tree: (tree, _SIDECARS) for tree in claim.trees[:_MOST_MARKED_TREES]}
+    with contextlib.ExitStack() as stack:
+        for output, mark in marks.items():
+            if stack.enter_context(marking(*mark)):
+                raise BusyError(f"Another run is writing to {output}. Try again later.")
+        yield
 
 
 def _check_others(board: Path, claim: Claim) -> None:

@@ -1,6 +1,6 @@
 """Captioning a library: find, plan, decode, encode, describe, restyle, write."""
 
-# ruff: noqa: PTH112, PTH118, PTH120
+# ruff: noqa: PTH112, PTH120
 
 import hashlib
 import os
@@ -178,10 +178,8 @@ def _claim(request: Request, folders: set[str]) -> Claim:
     if not request.sidecars:
         return Claim(tables, [], [])
     trees = sorted(os.path.realpath(path) for path in request.paths if os.path.isdir(path))
-    below_trees = tuple(os.path.join(tree, "") for tree in trees)
-    others = sorted(folder for folder in folders if not os.path.join(folder, "").startswith(below_trees))
     if not request.shard:
-        return Claim(tables, trees, others)
+        return Claim(tables, trees, sorted(folders))
     files = sorted(path for path in request.paths if not os.path.isdir(path))
     split = hashlib.sha256(ascii((trees, files, request.shard.total)).encode()).hexdigest()
-    return Claim(tables, trees, others, split, request.shard.number)
+    return Claim(tables, trees, sorted(folders), split, request.shard.number)

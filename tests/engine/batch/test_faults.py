@@ -125,6 +125,24 @@ def test_a_second_run_on_the_same_output_is_exit_75_until_the_first_dies(library
     assert len(csv_rows("out.csv")) == 6
 
 
+def test_runs_with_different_homes_exclude_each_other_too_and_leave_no_lock_file(library, tmp_path_factory):
+    library.add("2024/trip/a.jpg", "2025/b.jpg")
+    before = snapshot()
+    elsewhere = {"STYLECAP_HOME": str(tmp_path_factory.mktemp("other")), "DRIVER_HOLD": "1"}
+    with library.start("-o", "out.csv", "--sidecar", "txt", paths=["photos/2024"], **elsewhere) as first:
+        try:
+            assert first.stdout.readline() == b"holding\n"
+            assert "out.csv" in library.run("-o", "out.csv", paths=["photos/2025"], code=75).stderr
+            for path in ("photos", "photos/2024", "photos/2024/trip/a.jpg"):
+                library.run("--sidecar", "xmp", paths=[path], code=75)
+            assert snapshot() == before
+            library.run("-o", "other.csv", "--sidecar", "txt", paths=["photos/2025"])
+        finally:
+            first.kill()
+    library.run("-o", "out.csv", "--sidecar", "txt")
+    assert len(csv_rows("out.csv")) == 2
+
+
 def test_a_run_with_nothing_to_do_imports_nothing_heavy(library):
     library.add("a.jpg")
     library.run(*OUTPUTS)
