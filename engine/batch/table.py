@@ -25,7 +25,9 @@ from engine.outputs.table_files import Cells, GalleryFile, table_file
 
 # A save costs as much as the table is long, so the pauses grow with it and saving stays a twentieth of a run.
 PAUSE_PER_SAVE = 20
+# Memory cuts a pause short, but only once a share of the table waits: a fixed number would make the saves quadratic.
 MAX_WAITING_ROWS = 10_000
+WAITING_SHARE = 0.1
 
 Key = tuple[str, str]  # file_name, style
 
@@ -42,6 +44,7 @@ class Table:
         self._captions: dict[Key, str] = {}  # from `open` until the survey is over
         self._columns = list(FIELDS)
         self._in_order = True
+        self._length = 0  # about how many rows the file has
         self._read_as = ""
         self._waiting: dict[Key, Result] = {}
         self._gone: set[str] = set()
@@ -53,6 +56,7 @@ class Table:
                 check_writable(self.path)
             for row in self._scan():
                 self._captions.setdefault(_key(row), row["caption"] or "")
+            self._length = len(self._captions)
         except OSError as error:
             raise unwritable(self.path, error) from error
 
@@ -93,7 +97,8 @@ class Table:
         self._waiting[self.names.name(result.found.path), style] = result
 
     def save_if_due(self) -> None:
-        if time.monotonic() >= self._next_save or len(self._waiting) >= MAX_WAITING_ROWS:
+        crowded = len(self._waiting) >= max(MAX_WAITING_ROWS, self._length * WAITING_SHARE)
+        if crowded or time.monotonic() >= self._next_save:
             self.save()
 
     def finish(self) -> None:
@@ -145,7 +150,9 @@ class Table:
     def _merged(self, old: Iterable[Cells], written: list[tuple[Settled, Entry]]) -> Iterator[Cells]:
         kept = (row for row in old if row["file_name"] not in self._gone)
         new: Iterator[Cells] = ({"file_name": name, "style": style} for name, style in sorted(self._waiting))
+        self._length = 0
         for key, rows in groupby(heapq.merge(kept, new, key=_key), key=_key):
+            self._length += 1
             if key in self._waiting:
                 first, *others = rows
                 yield self._revised(first, self._waiting[key], written)

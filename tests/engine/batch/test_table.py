@@ -260,6 +260,19 @@ def test_saves_grow_rarer_as_they_grow_dearer(library, monkeypatch):
     assert sum(rows_written) < 4 * 40
 
 
+def test_saves_that_memory_forces_grow_rarer_too(library, monkeypatch):
+    library.add(*(f"{number}.jpg" for number in range(40)))
+    monkeypatch.setattr(table, "PAUSE_PER_SAVE", 10**6)
+    monkeypatch.setattr(table, "MAX_WAITING_ROWS", 2)
+    monkeypatch.setattr(table, "WAITING_SHARE", 0.5)
+    lengths, merge = [], table.Table._merge_into_file
+    monkeypatch.setattr(
+        table.Table, "_merge_into_file", lambda self: merge(self) or lengths.append(len(jsonl("out.jsonl")))
+    )
+    library.run("-o", "out.jsonl", "--batch-size", "1")
+    assert lengths == [1, 3, 5, 8, 12, 18, 27, 40]
+
+
 def test_the_datasets_library_loads_the_folder(library, tmp_path):
     library.add("a b.png", "trip/犬.png")
     library.run("-o", "photos/metadata.jsonl", "-s", "warm.txt")
