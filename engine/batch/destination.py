@@ -11,7 +11,7 @@ from engine.batch.ledger import Entry, Ledger, Settled, Slot
 from engine.batch.request import Request
 from engine.errors import MediaError
 from engine.media.find import Found
-from engine.outputs.existing import Existing, Recipe, Verdict, holds, judge
+from engine.outputs.existing import Existing, IfExists, Recipe, Verdict, holds, judge
 from engine.outputs.rows import Row
 
 _SETTLE_AT_ONCE = 2000
@@ -80,6 +80,8 @@ class Bookkeeper:
         if entry is None and (entry := self.ledger.moved_entry(text, content)):
             self._moved.append((slot, entry))
         entry = entry or next((entry for entry in entries if entry.ours and holds(text, entry.ours)), None)
+        if entry is None and shown.ours is None and (entry := self._moved_and_edited(text, content)):
+            self._moved.append((slot, entry))
         if entry is None:
             return shown, entries[0] if entries else None
         if not _is_intact(entry, text):
@@ -105,6 +107,13 @@ class Bookkeeper:
             self.ledger.intend(self._moved)
             self.ledger.settle(self._unsettled)
         self._moved, self._unsettled = [], []
+
+    def _moved_and_edited(self, text: str, content: Callable[[], str]) -> Entry | None:
+        """Our words for this picture inside a person's. It costs a read of the picture, so only a joining run asks."""
+        if self.request.if_exists not in (IfExists.prepend, IfExists.append):
+            return None
+        held = [entry for entry in self.ledger.entries_for(content()) if entry.ours and holds(text, entry.ours)]
+        return max(held, key=lambda entry: len(entry.ours), default=None)
 
 
 def _is_intact(entry: Entry, text: str) -> bool:

@@ -16,6 +16,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS texts (output, name, style, text, ours, picture, content, asked, maker, cells);
 CREATE INDEX IF NOT EXISTS texts_by_slot ON texts (output, name, style);
 CREATE INDEX IF NOT EXISTS texts_by_text ON texts (text, content);
+CREATE INDEX IF NOT EXISTS texts_by_content ON texts (content);
 CREATE TABLE IF NOT EXISTS verdicts (output, style, name, stamp, verdict, PRIMARY KEY (output, style, name))
     WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS bad_files (path PRIMARY KEY, size, mtime_ns, cause);
@@ -70,6 +71,11 @@ class Ledger:
             return None
         statement = f"SELECT {_ENTRY} FROM texts WHERE text = ? AND content = ? ORDER BY rowid DESC LIMIT 1"
         return next(iter(_entries(self._database.query(statement, written, content()))), None)
+
+    def entries_for(self, content: str) -> list[Entry]:
+        """All that we wrote about a picture, wherever it was. Newest first."""
+        statement = f"SELECT {_ENTRY} FROM texts WHERE content = ? ORDER BY rowid DESC"
+        return _entries(self._database.query(statement, content))
 
     def slots(self, output: str) -> list[Slot]:
         statement = "SELECT DISTINCT name, style FROM texts WHERE output = ?"

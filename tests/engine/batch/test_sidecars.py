@@ -136,6 +136,18 @@ def test_our_text_is_known_without_the_cache_and_after_a_move(sidecar, home):
     assert sidecar.read() == sidecar.plain + ", so lovely"
 
 
+@pytest.mark.parametrize(("edited", "expected"), [("All mine. {}", "All mine. {}, so lovely"), ("{} Ha.", "{} Ha.")])
+def test_text_that_was_edited_and_then_moved_gets_no_second_caption(library, edited, expected):
+    sidecar = Sidecar(library, "txt")
+    sidecar.write("Mine.")
+    sidecar.run("append", "-s", "cold.txt")
+    ours = sidecar.read().removeprefix("Mine. ")
+    sidecar.edit(edited.format(ours))
+    Path("photos").rename("moved")
+    sidecar.run("append", "-s", "warm.txt", paths=["moved"])
+    assert text("moved/a.txt").strip() == expected.format(sidecar.plain if "lovely" in expected else ours)
+
+
 def test_without_the_ledger_only_xmp_is_still_ours_and_nothing_is_doubled(sidecar, home):
     sidecar.write("Mine.")
     sidecar.run("append")
