@@ -20,10 +20,11 @@ def read_rows(path: Path, file: TableFile, ledger: Ledger) -> Iterator[Cells]:
     try:
         for row in file.read(path):
             yield restorer.restored(row) if file.lossy else row
+    except UnicodeError as error:
+        raise UsageError(f"{path} is not in UTF-8. Save it in that, or add --overwrite to replace it.") from error
     except ValueError as error:
-        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
         raise UsageError(
-            f"{path} is not a table of captions: {cause}. Choose another name, or add --overwrite to replace it."
+            f"{path} is not a table of captions: {error}. Choose another name, or add --overwrite to replace it."
         ) from error
 
 

@@ -44,7 +44,7 @@ class CsvFile:
         encoding = _encoding(path)
         self.lossy = encoding in ("cp1252", "utf-8")  # no mark, so Excel may have left only ASCII and question marks
         csv.field_size_limit(_MAX_CELL)
-        with path.open(encoding=encoding, errors="replace", newline="") as file:
+        with path.open(encoding=encoding, newline="") as file:
             try:
                 first = file.readline(_MAX_CELL)
                 columns = self._header(file.readline(_MAX_CELL) if first.startswith("sep=") else first)

@@ -44,6 +44,8 @@ class TextSidecar:
         return Existing(one_line(text))
 
     def merge(self, existing: bytes | None, text: str, ours: str, plain: str) -> bytes:
+        if existing and "\ufffd" in text.replace(ours, "") and "\ufffd".encode() not in existing:
+            raise StylecapError("some of its text is in an unknown encoding, and would be lost")
         return f"{text}\n".encode()
 
 

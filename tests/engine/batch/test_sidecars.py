@@ -191,6 +191,17 @@ def test_text_is_read_in_any_encoding_and_written_as_one_line_of_utf8(library, e
     assert sidecar.path.read_bytes() == f"Café in Köln {sidecar.plain} by me\n".encode()
 
 
+def test_text_that_cannot_be_decoded_is_never_joined_to(library):
+    sidecar = Sidecar(library, "txt")
+    mixed = "Köln".encode("utf-8-sig") + " café".encode("cp1252")
+    sidecar.path.write_bytes(mixed)
+    sidecar.run("skip")
+    assert "unknown encoding" in sidecar.run("append", code=1).stderr
+    assert sidecar.path.read_bytes() == mixed
+    sidecar.run("replace")
+    assert sidecar.read() == sidecar.plain
+
+
 def test_a_sidecar_takes_the_first_variant_of_the_first_style(library):
     library.add("a.jpg")
     library.run("--sidecar", "txt", "-o", "out.jsonl", "-s", "warm.txt", "-s", "cold.txt", "--variants", "3")

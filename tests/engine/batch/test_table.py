@@ -170,6 +170,8 @@ def test_rows_stay_until_prune_which_drops_only_those_of_files_that_are_gone(lib
     [
         ("out.csv", b"month,rent\nMay,900\n"),
         ("out.csv", b'file_name,style,caption\na.jpg,plain,"never closed\n'),
+        ("out.csv", b"\xef\xbb\xbffile_name,style,caption\na.jpg,plain,caf\xe9\n"),
+        ("out.csv", "file_name,style,caption\na.jpg,plain,犬。\n".encode("cp932")),
         ("out.jsonl", b'{"file_name": "a.jpg", "text": "from another tool"}\n'),
         ("out.jsonl", b"\xff\x00 not JSON"),
         ("out.html", b"<h1>My home page</h1>"),
