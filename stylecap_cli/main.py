@@ -1,6 +1,7 @@
 """The `stylecap` command: its subcommands, and how a failure becomes a message and an exit code."""
 
 import io
+import os
 import signal
 import sys
 import traceback
@@ -93,6 +94,10 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    # After `>&-` or `2>&-` Python has no such stream, and would print messages among the results.
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     # Always UTF-8, also under cron's LANG=C; a file name that is not UTF-8 leaves as the bytes that it came as.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")

@@ -13,6 +13,13 @@ from tests.fake_captioner import write_weights
 from tests.library import text
 
 
+def test_a_second_run_into_a_pipe_prints_the_same_from_the_cache(library):
+    library.add("a.jpg", "b.jpg")
+    first = library.run("-s", "warm.txt").stdout
+    assert library.run("-s", "warm.txt").stdout == first
+    assert library.calls == {"load": 1, "restyle": 2}
+
+
 def test_a_renamed_file_or_a_new_style_needs_no_decoding(library):
     library.add("a.jpg")
     plain = library.run().stdout.split("\t")[1].strip()

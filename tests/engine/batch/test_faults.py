@@ -5,7 +5,9 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -106,6 +108,14 @@ def test_a_closed_pipe_is_quiet_and_a_full_standard_output_is_exit_4(library):
     with Path("/dev/full").open("wb") as device:
         full = library.spawn(stdout=device)
     assert (full.returncode, full.stderr) == (4, b"error: Can't write to standard output: No space left on device.\n")
+
+
+def test_a_run_needs_no_standard_output_or_error(library, monkeypatch):
+    library.add("a.jpg")
+    library.run()
+    monkeypatch.setattr(subprocess, "Popen", partial(subprocess.Popen, preexec_fn=lambda: os.closerange(1, 3)))
+    assert library.spawn("-o", "out.jsonl").returncode == 0
+    assert names(jsonl("out.jsonl")) == ["photos/a.jpg"]
 
 
 def test_a_second_run_on_the_same_output_is_exit_75_until_the_first_dies(library):
