@@ -2,14 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from engine.batch.ledger import Ledger, Slot
 from engine.errors import UsageError
-from engine.outputs.csv_file import flattened
+from engine.outputs.csv_file import flattened, same_cell
 from engine.outputs.rows import csv_cells
 from engine.outputs.table_files import Cells, TableFile
+
+_TELLING = (("caption", "plain", "confidence"), ("plain", "confidence"), ("caption",))  # the surest first
 
 
 def read_rows(path: Path, file: TableFile, ledger: Ledger) -> Iterator[Cells]:
@@ -56,15 +58,20 @@ class _Restorer:
             for known in sorted(self._ledger.slots(self._output)):
                 self._unclaimed[flattened(known.name), flattened(known.style)].append(known)
         candidates = self._unclaimed[flattened(slot.name), flattened(slot.style)]
-        # Names that differ only in what was lost are told apart by their captions, or else taken in order.
-        alike = (
-            known
-            for known in candidates
-            if any(flattened(entry.text) == flattened(row["caption"]) for entry in self._ledger.entries(known))
-        )
+        # Names that differ only in what was lost are told apart by their other cells, or else taken in order.
+        alike = (known for columns in _TELLING for known in candidates if self._wrote(known, row, columns))
         if match := next(alike, None) or next(iter(candidates), None):
             candidates.remove(match)
         return match or slot
+
+    def _wrote(self, slot: Slot, row: Cells, columns: Sequence[str]) -> bool:
+        """Whether these cells of the row are as we wrote them for `slot`."""
+        written = (json.loads(entry.cells) for entry in self._ledger.entries(slot) if entry.cells)
+        return any(all(_is_left_of(row.get(column, ""), cells[column]) for column in columns) for cells in written)
+
+
+def _is_left_of(cell: str, written: object) -> bool:
+    return flattened(cell) == flattened(written) if isinstance(written, str) else same_cell(cell, written)
 
 
 def _may_have_been(cell: str, written: str) -> bool:

@@ -119,6 +119,17 @@ def test_a_table_survives_excel(library, encoding, separator):
     assert {row["style_score"] for row in merged.values()} == {"0,75" if separator == ";" else "0.75"}
 
 
+def test_an_edit_stays_with_its_picture_when_excel_has_sorted_the_rows_and_lost_their_names(library):
+    library.add("犬.jpg", "猫.jpg")
+    library.run("-o", "out.csv")
+    dog, cat = csv_rows("out.csv")
+    save_as_excel([cat | {"caption": "My cat."}, dog])
+    library.add("new.jpg")
+    library.run("-o", "out.csv")
+    captions = {row["file_name"]: row["caption"] for row in csv_rows("out.csv", ";")}
+    assert (captions["photos/犬.jpg"], captions["photos/猫.jpg"]) == (dog["caption"], "My cat.")
+
+
 def test_odd_rows_and_columns_of_a_persons_are_kept(library):
     library.add("a.jpg", "b.jpg")
     lines = ["caption,style,file_name,,x,x", "one,plain,photos/a.jpg,1,2,3,4", "two,plain,photos/a.jpg", "a note,,"]
