@@ -10,7 +10,7 @@ from torch import Tensor
 
 from engine.model.clips import steady_frames, unit
 from engine.model.concepts import concept_prompt
-from engine.model.english import as_sentence
+from engine.model.english import as_sentence, singular, word_set, words_of
 from engine.model.evidence import Evidence
 from engine.model.inference import encode_apart
 from engine.model.rules import Draft, Rules
@@ -21,6 +21,7 @@ from engine.values import Description
 
 MOST_TOKENS = 32
 KEYWORDS = 5
+MEDIUM = word_set("photo photograph picture image")  # "a black and white photo of" is mostly filler, and often false
 FREE_OVERLAP = 0.3  # things that merely go together overlap about this much
 
 
@@ -53,7 +54,7 @@ class Describer:
 
     def __call__(self, clips: Sequence[np.ndarray]) -> list[Description]:
         readings, plain = self.read(clips), self.writer.network.plain_style
-        requests = [Request(r.states + plain, r.prompt, self._rules(r.evidence), MOST_TOKENS) for r in readings]
+        requests = [Request(r.states + plain, r.prompt, self._rules(r), MOST_TOKENS) for r in readings]
         found = self.writer.searcher.search(requests, Plan(self.settings.beams))
         return [self._conclude(drafts, r.evidence, r.concepts) for drafts, r in zip(found, readings, strict=True)]
 
@@ -70,8 +71,8 @@ class Describer:
         states = encode_apart(network.content_extractor, inputs)
         return [Reading(*parts) for parts in zip(states, prompts, concepts, evidence, strict=True)]
 
-    def _rules(self, evidence: Evidence) -> Rules:
-        settings = self.settings
+    def _rules(self, reading: Reading) -> Rules:
+        settings, evidence = self.settings, reading.evidence
 
         def merit(word: str, before: Sequence[str]) -> float:
             support = evidence.support(word)
@@ -85,7 +86,8 @@ class Describer:
                 return earned + settings.doubt_penalty * margin / settings.support_floor
             return earned + settings.support_reward * margin / (1 - settings.support_floor)
 
-        return Rules(self.writer.spell, self.writer.lexicon, OFFENSIVE | PERSONAL, word_uses=1, merit=merit)
+        banned = OFFENSIVE | PERSONAL | (MEDIUM - set(map(singular, words_of(" ".join(reading.concepts)))))
+        return Rules(self.writer.spell, self.writer.lexicon, banned, word_uses=1, merit=merit)
 
     def _conclude(self, drafts: list[Draft], evidence: Evidence, concepts: list[str]) -> Description:
         keywords = tuple(concepts[:KEYWORDS])

@@ -5,33 +5,33 @@ import regex
 WORD = regex.compile(r"[#@]?[\p{L}\p{M}\p{N}_]+(?:['’][\p{L}\p{M}]+)*")
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-ARTICLES = _words("a an the")
-PREPOSITIONS = _words(
+ARTICLES = word_set("a an the")
+PREPOSITIONS = word_set(
     "about above across against along amid among around at atop behind below beneath beside between beyond by down "
     "during for from in inside into near next of off on onto out outside over past through to toward towards under "
     "underneath up with within without"
 )
-CONJUNCTIONS = _words("and or but while as that which who where when because so if though")
+CONJUNCTIONS = word_set("and or but while as that which who where when because so if though")
 FUNCTION_WORDS = (
     ARTICLES
     | PREPOSITIONS
     | CONJUNCTIONS
-    | _words(
+    | word_set(
         "i me my we us our you your he him his she her it its they them their this these those there here is are was "
         "were be been being am has have had do does did will would can could not no some each every other another very "
         "just all too than then what how it's"
     )
 )
-COLORS = _words("black white red green blue yellow orange pink purple brown gray grey silver gold golden")
-NUMBERS = _words("one two three four five six seven eight nine ten several many few")
-CHILDREN = _words(
+COLORS = word_set("black white red green blue yellow orange pink purple brown gray grey silver gold golden")
+NUMBERS = word_set("one two three four five six seven eight nine ten several many few")
+CHILDREN = word_set(
     "baby babies newborn infant toddler child children kid boy girl teen teenager student pupil schoolchildren"
 )
-PEOPLE = CHILDREN | _words("man men woman women lady ladies guy people")
+PEOPLE = CHILDREN | word_set("man men woman women lady ladies guy people")
 
 
 def words_of(text: str) -> list[str]:

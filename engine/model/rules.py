@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from engine.model.english import FUNCTION_WORDS, WORD, singular
+from engine.model.english import FUNCTION_WORDS, WORD, singular, stem
 from engine.model.lexicon import Lexicon
 from engine.model.tokens import END, UNKNOWN, WORD_START, Vocabulary
 
@@ -33,10 +33,11 @@ def units_of(text: str) -> list[str]:
 
 
 def allowed_repeats(texts: Iterable[str]) -> dict[tuple[str, ...], int]:
-    """Runs of one to three units that some text repeats, and how often: a caption may do as they do."""
+    """Stems, and runs of two or three units, that some text repeats, and how often: a caption may do as they do."""
     most: dict[tuple[str, ...], int] = {}
     for units in map(units_of, texts):
-        runs = Counter(tuple(units[at : at + size]) for size in (1, 2, 3) for at in range(len(units) - size + 1))
+        runs = Counter(tuple(units[at : at + size]) for size in (2, 3) for at in range(len(units) - size + 1))
+        runs.update((stem(unit),) for unit in units)
         most |= {run: count for run, count in runs.items() if count > most.get(run, 1)}
         most |= {(first, first): count + 1 for (first, *rest), count in runs.items() if rest == [first]}
     return most
@@ -62,7 +63,7 @@ class Rules:
     banned: frozenset[str] = frozenset()  # singulars
     symbols: Mapping[int, str] = field(default_factory=dict)
     repeats: Mapping[tuple[str, ...], int] = field(default_factory=dict)
-    word_uses: int = 2  # of any word that is no function word
+    word_uses: int = 2  # of any stem but a function word's
     merit: Callable[[str, Sequence[str]], float] | None = None  # of a word, after some units
 
     def extend(self, draft: Draft, token: int, likelihood: float) -> Draft | None:
@@ -97,7 +98,10 @@ class Rules:
             return False
         if units and units[-1] == word and (word, word) not in self.repeats:
             return False
-        return word in FUNCTION_WORDS or units.count(word) < max(self.word_uses, self.repeats.get((word,), 0))
+        if word in FUNCTION_WORDS or word[0] == "#":
+            return word[0] != "#" or word not in units
+        uses = sum(stem(unit) == stem(word) for unit in units if unit[:2] == word[:2])
+        return uses < max(self.word_uses, self.repeats.get((stem(word),), 0))
 
     def _loops(self, units: tuple[str, ...], unit: str) -> bool:
         run = (*units[-2:], unit)

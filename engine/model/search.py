@@ -14,6 +14,7 @@ from engine.model.tokens import END, PAD
 
 CHOICES = 10  # tokens tried for each hypothesis at each step
 MEMORY_STEP = 48
+PATIENCE = 1.0  # how far a beam may trail the best finished draft and go on, since its words may yet earn merit
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,8 @@ def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
             moves.append((slot, token, longer))
             if len(moves) == width:
                 break
-    return moves if len(item.finished) < width else []
+    best = max((draft.likelihood + draft.merit for draft in item.finished), default=-math.inf)
+    return moves if any(draft and draft.likelihood + draft.merit > best - PATIENCE for _, _, draft in moves) else []
 
 
 def _sample(item: _Item, options: list[list[Option]], temperatures: Sequence[float]) -> list[Move]:

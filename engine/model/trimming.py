@@ -12,14 +12,17 @@ from engine.model.english import (
     PEOPLE,
     PREPOSITIONS,
     singular,
+    word_set,
     words_of,
 )
 
 _LINKS = (PREPOSITIONS | CONJUNCTIONS) - {"of"}
 _NEED_MORE = (FUNCTION_WORDS - {"it", "them", "other", "up", "down", "outside"}) | NUMBERS | {"front", "top", "close"}
 # Verbs that make no sense once their place or object is gone.
-_HANGING = frozenset(
-    ["holding", "holds", "hold", "wearing", "wears", "wear", "filled", "full", "covered", "topped", "surrounded", "made", "lined", "decorated", "dressed", "sits", "sit", "stands", "stand", "rests", "rest", "resting", "lies", "lie", "lying", "laying", "leans", "leaning", "hangs", "hang", "hanging", "placed", "set", "displayed", "arranged", "attached", "mounted", "stacked", "seen", "shown", "showing", "shows", "using", "uses", "carrying", "carries", "looking", "looks"]
+_HANGING = word_set(
+    "holding holds hold wearing wears wear filled full covered topped surrounded made lined decorated dressed "
+    "sits sit stands stand rests rest resting lies lie lying laying leans leaning hangs hang hanging placed set "
+    "displayed arranged attached mounted stacked seen shown showing shows using uses carrying carries looking looks"
 )
 
 
