@@ -46,7 +46,7 @@ class Decoder:
 
 
 class Captioner:
-    def __init__(self, model, runtime):
+    def __init__(self, model, runtime, vocabulary):
         report["loaded"] = True
 
     def encode(self, frames):

@@ -48,6 +48,7 @@ def load(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     batch_size: int = 16,
     threads: int | None = None,
+    vocabulary: PathName | Sequence[str] = (),
     report: Report = silent,
 ) -> StyleCaptioner:
     """Load the shipped weights, or those in `model`. The first call downloads and exports, and tells `report` so."""
@@ -56,7 +57,7 @@ def load(
     if batch_size < 1 or (threads is not None and threads < 1):
         raise UsageError("batch_size and threads must be at least 1.")
     folder = None if model is None else Path(model)
-    captioner = load_captioner(folder, Runtime(device, batch_size, threads), report)
+    captioner = load_captioner(folder, Runtime(device, batch_size, threads), report, vocabulary=_terms(vocabulary))
     return StyleCaptioner(captioner, Bundle.open(folder).architecture.image_size, batch_size)
 
 
@@ -136,6 +137,14 @@ class StyleCaptioner:
                     style_score=styled.style_score,
                     confidence=description.confidence,
                 )
+
+
+def _terms(vocabulary: PathName | Sequence[str]) -> tuple[str, ...]:
+    from engine.styles.vocabulary import read_vocabulary, usable_terms
+
+    if isinstance(vocabulary, str | os.PathLike):
+        return read_vocabulary(Path(vocabulary))
+    return usable_terms(vocabulary, "vocabulary") if vocabulary else ()
 
 
 def _checked(style: Style | PathName | None, wording: Wording) -> Style | None:

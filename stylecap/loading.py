@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,15 +16,22 @@ if TYPE_CHECKING:
     from engine.model.captioner import Captioner
 
 
-def load_captioner(model: Path | None, runtime: Runtime, report: Report = silent, pictures: bool = True) -> Captioner:
+def load_captioner(
+    model: Path | None, runtime: Runtime, report: Report = silent, pictures: bool = True, vocabulary: Sequence[str] = ()
+) -> Captioner:
     """`model` is a weights folder, or None for the shipped one.
 
     With `pictures` false, the image encoder is neither downloaded nor exported, and `encode` must not be called.
     """
     bundle, graphs = fetch_models(model, runtime, report, pictures)
     from engine.model.captioner import Captioner
+    from stylecap.term_vectors import term_vectors
 
-    return Captioner(bundle, graphs, runtime)
+    vectors = term_vectors(vocabulary, bundle.architecture.encoder, runtime, report) if vocabulary else None
+    captioner = Captioner(bundle, graphs, runtime)
+    if vectors is not None:
+        captioner.describer.look_for(vocabulary, vectors)
+    return captioner
 
 
 def fetch_models(

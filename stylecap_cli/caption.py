@@ -1,6 +1,7 @@
 """`stylecap caption`: photos and videos in, captions out."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from engine.model.device import resolve_device
 from engine.outputs.existing import IfExists
 from engine.outputs.rows import Affixes
 from engine.styles.resolve import resolve_styles
+from engine.styles.vocabulary import read_vocabulary
 from engine.text_files import decode_text
 from engine.values import Runtime
 from stylecap_cli import caption_options as own
@@ -34,6 +36,7 @@ def caption(
     suffix: options.Suffix = "",
     max_words: options.MaxWords = None,
     avoid: options.Avoid = None,
+    vocabulary: own.Vocabulary = None,
     output: own.Output = None,
     format: options.Format = None,
     sidecar: own.Sidecar = None,
@@ -68,6 +71,7 @@ def caption(
         wording=options.wording(strength, variants, seed, max_words, avoid),
         affixes=Affixes(_typed(prefix), _typed(suffix)),
         frames=frames,
+        vocabulary=read_vocabulary(vocabulary) if vocabulary else (),
         include=include or (),
         exclude=exclude or (),
         tables=output or (),
@@ -84,16 +88,16 @@ def caption(
         device=partial(resolve_device, runtime),
     )
     display = Display(request, format)
-    summary = caption_library(request, partial(load, model, runtime), display)
+    summary = caption_library(request, partial(load, model, runtime, request.vocabulary), display)
     display.close(summary)
     if summary.failed:
         raise typer.Exit(1)
 
 
-def load(model: Path | None, runtime: Runtime) -> Captioner:
+def load(model: Path | None, runtime: Runtime, vocabulary: Sequence[str]) -> Captioner:
     from stylecap.loading import load_captioner
 
-    return load_captioner(model, runtime, console.info)
+    return load_captioner(model, runtime, console.info, vocabulary=vocabulary)
 
 
 def _all_paths(paths: list[str], files_from: str | None, null: bool) -> list[str]:

@@ -8,7 +8,7 @@ import typer
 from engine.outputs.existing import IfExists as Mode
 from engine.outputs.naming import Naming
 from engine.outputs.sidecar_files import SidecarKind
-from stylecap_cli.options import OUTPUT, RUNNING
+from stylecap_cli.options import OUTPUT, RUNNING, WORDING
 
 FILES = "Choosing files"
 RERUNS = "Reruns"
@@ -37,6 +37,17 @@ Shard = Annotated[
     str | None, _option(FILES, "--shard", metavar="I/N", help="Do only part I of N, to share a library between runs.")
 ]
 DryRun = Annotated[bool, _option(FILES, "--dry-run", help="List the files that would be captioned; write nothing.")]
+
+Vocabulary = Annotated[
+    Path | None,
+    _option(
+        WORDING,
+        "--vocabulary",
+        metavar="FILE",
+        readable=False,
+        help="Your own things to look for, such as species or products: one on each line.",
+    ),
+]
 
 Output = Annotated[
     list[Path] | None,

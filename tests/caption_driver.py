@@ -41,7 +41,7 @@ def count_steps(owner, name):
     setattr(owner, name, counted)
 
 
-def load(model, runtime):
+def load(model, runtime, vocabulary):
     from tests.fake_captioner import FakeCaptioner
 
     if os.environ.get("DRIVER_HOLD"):

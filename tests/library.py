@@ -61,7 +61,7 @@ class Library:
         out, err = process.communicate(timeout=300)
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
-    def _load(self, model, runtime):
+    def _load(self, model, runtime, vocabulary):
         self.calls["load"] += 1
         return self.captioner
 

@@ -53,12 +53,12 @@ def make_recipe(folder: Path) -> Path:
         "text_rows": 1,
         "picture_rows": 2,
         "style_layers": 1,
-        "steps": 80,
+        "steps": 60,
         "warmup_steps": 2,
         "decay_steps": 20,
         "learning_rate": 0.05,
         "new_layers_rate": 0.003,
-        "validate_every": 10,
+        "validate_every": 20,
     }
     text = load_recipe("default").source
     for key, value in settings.items():

@@ -1,7 +1,7 @@
 """Groups for the text tasks: rewriting a plain caption in a style, and denoising reconstruction."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from engine.model.tokens import Symbols, Vocabulary
@@ -41,9 +41,9 @@ class TextTasks:
             examples = [untidy(text, rng) if i in slips else text for i, text in enumerate(examples)]
 
         order = rng.sample(self.vocabulary.stand_ins, len(self.vocabulary.stand_ins))
-        symbols = self.vocabulary.symbols([*examples, *(content for content, _ in pairs)], order=order)
+        symbols = self.vocabulary.symbols(examples, order=order)
         tokens = [self.vocabulary.encode(example, symbols) for example in examples]
-        return Group(fill_row(self._samples(pairs, symbols)), tokens, attend)
+        return Group(fill_row(self._samples(pairs, symbols, order)), tokens, attend)
 
     def validation(self) -> list[Group]:
         """Styles that training never sees, from five examples each."""
@@ -67,7 +67,8 @@ class TextTasks:
         content = corrupted(rewrite.text, rng) if rng.random() < self.mix.denoising else rewrite.plain
         return content, habit(rewrite.text) if habit else rewrite.text
 
-    def _samples(self, pairs: list[tuple[str, str]], symbols: Symbols) -> Iterator[Sample]:
+    def _samples(self, pairs: list[tuple[str, str]], symbols: Symbols, order: Sequence[str] = ()) -> Iterator[Sample]:
         """A target's symbol that is in no input can't be copied, so `encode` leaves it out."""
         for content, target in pairs:
-            yield Sample(self.vocabulary.encode(content, symbols), self.vocabulary.encode(target, symbols))
+            own = self.vocabulary.symbols([content], symbols, order)
+            yield Sample(self.vocabulary.encode(content, own), self.vocabulary.encode(target, own))

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from engine.model.concepts import ConceptTable
+from engine.model.concepts import CONCEPT_TEXT, ConceptTable
 from engine.model.english import COLORS, FUNCTION_WORDS, NUMBERS, WORD, content_stems, stem, words_of
 from engine.model.safety import OFFENSIVE, PERSONAL, holds
 from engine.model.tokens import END, Vocabulary
 from training.text_corpus import Corpus
 from training.vector_store import VectorStore
 
-CONCEPT_TEXT = "a photo of {}."
 LEAST_PHOTO_WORD = 6  # uses in the photos' captions, for a word to become a concept
 LEAST_OUTSIDE_WORD = 12  # uses in people's captions, for a word to count as no typo
 FREQUENCY_PRIOR = 0.007
@@ -39,9 +38,10 @@ def concept_table(corpus: Corpus, store: VectorStore, photos: np.ndarray, captio
     """`photos` and their `captions` show which concepts fit any picture, and which can't be seen in one."""
     counts = concept_counts(corpus)
     vectors = store.texts([CONCEPT_TEXT.format(name) for name in counts])
-    vectors -= vectors.mean(0)
+    centre, hub = vectors.mean(0), HUB_PENALTY * photos.mean(0)
+    vectors -= centre
     priors = FREQUENCY_PRIOR * np.log(np.array(list(counts.values()), np.float32))
-    priors -= HUB_PENALTY * (vectors @ photos.mean(0))
+    priors -= vectors @ hub
     mentions: dict[str, list[int]] = {}
     for number, text in enumerate(captions):
         for word in set(words_of(text)):
@@ -55,7 +55,7 @@ def concept_table(corpus: Corpus, store: VectorStore, photos: np.ndarray, captio
 
     kept = np.array([is_visible(name, vector) for name, vector in zip(counts, vectors, strict=True)])
     names = [name for name, keep in zip(counts, kept, strict=True) if keep]
-    return ConceptTable(names, vectors[kept], priors[kept], _are_things(names, corpus))
+    return ConceptTable(names, vectors[kept], priors[kept], _are_things(names, corpus), centre, hub)
 
 
 def _are_things(names: Sequence[str], corpus: Corpus) -> np.ndarray:

@@ -47,6 +47,7 @@ class Request:
     wording: Wording = field(default_factory=Wording)
     affixes: Affixes = field(default_factory=Affixes)
     frames: int = 8
+    vocabulary: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     shard: Shard | None = None
@@ -102,7 +103,7 @@ class Request:
     def cache_keys(self) -> CacheKeys:
         ours, network = version("stylecap"), self.bundle.architecture
         encoder = _digest(ours, astuple(network.encoder), network.image_size, network.vector_size)
-        return CacheKeys(encoder, _digest(ours, self.bundle.fingerprint), self.frames, self.device)
+        return CacheKeys(encoder, _digest(ours, self.bundle.fingerprint, *self.vocabulary), self.frames, self.device)
 
 
 def _digest(*values: object) -> str:

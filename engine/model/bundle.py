@@ -34,7 +34,8 @@ class Architecture:
 
     @classmethod
     def from_dict(cls, fields: dict) -> "Architecture":
-        return cls(**fields | {role: BaseModel(**fields[role]) for role in ("encoder", "generator")})
+        bases: dict = {role: BaseModel(**fields[role]) for role in ("encoder", "generator")}
+        return cls(**fields | bases)
 
 
 def checksum(path: Path) -> str:

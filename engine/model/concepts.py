@@ -1,7 +1,7 @@
 """ADS-Cap's object words, found zero-shot: a picture's vector against a stored table of text vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,9 @@ from safetensors.numpy import load_file, save
 from engine.model.english import singular, stem
 
 CANDIDATES = 60
+CONCEPT_TEXT = "a photo of {}."
+_WHOLE = ("priors", "is_thing", "centre", "hub")
+OWN_PRIOR = 0.035  # a thing that the user lists is as expected as one that the corpus names 150 times
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,20 @@ class ConceptTable:
     vectors: np.ndarray  # (concepts, vector size), less their mean
     priors: np.ndarray  # added to the cosines
     is_thing: np.ndarray  # whether the concept is something to see, which a style has no business adding
+    centre: np.ndarray  # the mean that was taken from the vectors
+    hub: np.ndarray  # a vector's product with this was taken from its prior, against concepts that fit any photo
+
+    def with_terms(self, terms: Sequence[str], text_vectors: np.ndarray) -> "ConceptTable":
+        """The table with the user's own things, in place of any concepts of those names."""
+        names, vectors = [term.lower() for term in terms], text_vectors - self.centre
+        kept = np.flatnonzero(~np.isin(self.names, names))
+        return replace(
+            self,
+            names=[*(self.names[number] for number in kept), *names],
+            vectors=np.concatenate([self.vectors[kept], vectors]),
+            priors=np.concatenate([self.priors[kept], OWN_PRIOR - vectors @ self.hub]),
+            is_thing=np.concatenate([self.is_thing[kept], np.ones(len(names), bool)]),
+        )
 
     def scores(self, picture: np.ndarray) -> np.ndarray:
         # Not `@`: NumPy's BLAS threads would spin on the cores that the networks need.
@@ -58,15 +75,14 @@ class ConceptTable:
         scales = np.abs(self.vectors).max(1, keepdims=True).clip(1e-9) / 127
         names = np.frombuffer("\n".join(self.names).encode(), np.uint8)
         levels = np.round(self.vectors / scales).astype(np.int8)
-        return save(
-            {"names": names, "levels": levels, "scales": scales, "priors": self.priors, "is_thing": self.is_thing}
-        )
+        whole = {field: getattr(self, field) for field in _WHOLE}
+        return save({"names": names, "levels": levels, "scales": scales} | whole)
 
     @classmethod
     def read(cls, path: Path) -> "ConceptTable":
         stored = load_file(path)
         names = stored["names"].tobytes().decode().split("\n")
-        return cls(names, stored["levels"] * stored["scales"], stored["priors"], stored["is_thing"])
+        return cls(names, stored["levels"] * stored["scales"], *(stored[field] for field in _WHOLE))
 
 
 def concept_prompt(concepts: Sequence[str]) -> str:

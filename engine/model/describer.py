@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 import torch
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from engine.model.concepts import concept_prompt
 from engine.model.english import as_sentence, singular, word_set, words_of
 from engine.model.evidence import Evidence
 from engine.model.inference import encode_apart
+from engine.model.lexicon import Lexicon
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
 from engine.model.search import Plan, Request
@@ -51,6 +53,13 @@ class Describer:
     def __init__(self, writer: Writer, project: Callable[[np.ndarray], np.ndarray], concept_words: int) -> None:
         self.writer, self.project, self.concept_words = writer, project, concept_words
         self.settings = DescribeSettings()
+        self.concepts, self.lexicon, self.terms = writer.concepts, writer.lexicon, dict[str, str]()
+
+    def look_for(self, terms: Sequence[str], text_vectors: np.ndarray) -> None:
+        """Add the user's own things to the concepts, and their words to those that a caption may use."""
+        self.concepts = self.writer.concepts.with_terms(terms, text_vectors)
+        self.lexicon = Lexicon(words_of(" ".join(terms)), self.writer.lexicon)
+        self.terms = {term.lower(): term for term in terms}
 
     def __call__(self, clips: Sequence[np.ndarray]) -> list[Description]:
         readings, plain = self.read(clips), self.writer.network.plain_style
@@ -61,9 +70,10 @@ class Describer:
     def read(self, clips: Sequence[np.ndarray]) -> list[Reading]:
         writer, network = self.writer, self.writer.network
         frames = [steady_frames(clip.astype(np.float32)) for clip in clips]
-        evidence = [Evidence(writer.concepts, unit(clip.mean(0))) for clip in frames]
-        concepts = [writer.concepts.best(seen.scores, self.concept_words) for seen in evidence]
-        prompts = [writer.vocabulary.encode(concept_prompt(words), {}) for words in concepts]
+        evidence = [Evidence(self.concepts, unit(clip.mean(0))) for clip in frames]
+        concepts = [self.concepts.best(seen.scores, self.concept_words) for seen in evidence]
+        texts = map(concept_prompt, concepts)
+        prompts = [writer.vocabulary.encode(text, writer.vocabulary.symbols([text])) for text in texts]
         inputs = [
             torch.cat([torch.from_numpy(self.project(clip)).to(network.head.device), network.embed(prompt)])
             for clip, prompt in zip(frames, prompts, strict=True)
@@ -87,14 +97,19 @@ class Describer:
             return earned + settings.support_reward * margin / (1 - settings.support_floor)
 
         banned = OFFENSIVE | PERSONAL | (MEDIUM - set(map(singular, words_of(" ".join(reading.concepts)))))
-        return Rules(self.writer.spell, self.writer.lexicon, banned, word_uses=1, merit=merit)
+        vocabulary = self.writer.vocabulary
+        spellings = vocabulary.spellings(vocabulary.symbols([concept_prompt(reading.concepts)]))
+        return Rules(self.writer.spell, self.lexicon, banned, spellings, word_uses=1, merit=merit)
 
     def _conclude(self, drafts: list[Draft], evidence: Evidence, concepts: list[str]) -> Description:
-        keywords = tuple(concepts[:KEYWORDS])
+        keywords = tuple(self.terms.get(concept, concept) for concept in concepts[:KEYWORDS])
         if not drafts:
-            return Description(as_sentence(concepts[0]), keywords, 0.0)
+            return Description(as_sentence(keywords[0]), keywords, 0.0)
         best = max(drafts, key=lambda draft: draft.likelihood + draft.merit)
-        return Description(as_sentence(best.text), keywords, _confidence(best, evidence))
+        text = best.text
+        for term in (self.terms[concept] for concept in concepts if concept in self.terms):
+            text = regex.sub(rf"(?i)(?<!\w){regex.escape(term)}(?=s?(?!\w))", term.replace("\\", r"\\"), text)
+        return Description(as_sentence(text), keywords, _confidence(best, evidence))
 
 
 def _confidence(draft: Draft, evidence: Evidence) -> float:

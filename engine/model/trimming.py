@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import regex
-
 from engine.model.english import (
     ARTICLES,
     CONJUNCTIONS,
@@ -60,7 +58,6 @@ def _closed(words: list[str], like: str) -> str:
     while len(words) > 1 and (_bare(words[-1]) in _NEED_MORE or _bare(words[-1]) in _HANGING):
         words = words[:-1]
     text = " ".join(words).rstrip(",;:")
-    text = regex.sub(r"\b([Aa])n? (?=(\w))", lambda m: m[1] + ("n " if m[2].lower() in "aeio" else " "), text, count=1)
     text = text[:1].upper() + text[1:] if like[:1].isupper() else text
     return text + like[-1] if like[-1] in ".!" and text[-1:].isalnum() else text
 
@@ -80,8 +77,8 @@ def shorten(text: str, most: int) -> str:
         return fitting
     words = forms[-1].split()
     kernel = [word for word in words if _bare(word) not in ARTICLES] or words
-    while len(kernel) > most and _bare(kernel[-1]).endswith("ing"):
-        kernel.pop()
+    if len(kernel) > most:
+        kernel = kernel[: next((at for at in range(1, len(kernel)) if _bare(kernel[at]).endswith("ing")), None)]
     return _closed(kernel[-most:], text)  # English puts the noun after what describes it
 
 
@@ -95,7 +92,7 @@ def without(text: str, avoid: Sequence[str]) -> str:
             start, end = span
             follower = _bare(phrase[end]) if end < len(phrase) else ""
             if follower and follower not in FUNCTION_WORDS and not follower.endswith(("ing", "s", "ed")):
-                phrase = phrase[:start] + phrase[end:]
+                phrase = _joined(phrase[:start], phrase[end:])
             elif number:
                 phrase = []
             elif not follower and start > 1 and _bare(phrase[start]).endswith("ing"):
@@ -107,6 +104,13 @@ def without(text: str, avoid: Sequence[str]) -> str:
     while span := _first_mention(kept, avoid):
         kept = kept[: span[0]] + kept[span[1] :]
     return _closed(kept, text) if kept else "…"
+
+
+def _joined(before: list[str], after: list[str]) -> list[str]:
+    """Both parts, with "a" or "an" chosen anew where they meet."""
+    if before and before[-1].lower() in ("a", "an"):
+        before = [*before[:-1], before[-1][0] + "n" * (after[0][0].lower() in "aeiou")]
+    return before + after
 
 
 def _first_mention(words: list[str], avoid: Sequence[str]) -> tuple[int, int] | None:

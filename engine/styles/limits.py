@@ -8,3 +8,5 @@ MAX_EXAMPLE_CHARACTERS = 2_200  # the longest Instagram caption
 MAX_PARAGRAPH_CHARACTERS = 200_000
 MAX_SIDECAR_BYTES = 100_000  # for text; XMP has its own limit
 MAX_CAPTION_CHARACTERS = 1_000  # a line of restyle's input
+MAX_TERMS = 5_000  # things in a vocabulary
+MAX_TERM_WORDS = 6

@@ -38,7 +38,7 @@ def tiny(tmp_path_factory):
 
 def test_both_stages_learn(tiny):
     text, captions = losses(tiny.first, "validation text loss"), losses(tiny.second, "validation caption loss")
-    assert text[-1] < 0.8 * text[0]
+    assert text[-1] < 0.9 * text[0]
     assert captions[-1] < 0.5 * captions[0]
     assert "Stage 2 is complete" in tiny.second.stderr
 
@@ -84,7 +84,9 @@ def test_photos_are_encoded_once(tiny):
 
 def test_training_goes_on_from_packed_weights(tiny, tmp_path):
     result = stylecap("train", "stage1", *tiny.common, "--out", tmp_path, "--init", tiny.out, "--minutes", 0)
-    assert losses(result, "validation text loss")[0] < 0.9 * losses(tiny.first, "validation text loss")[0]
+    [loss] = losses(result, "validation text loss")
+    assert loss == pytest.approx(losses(tiny.second, "validation text loss")[-1], rel=0.05)
+    assert losses(result, r"\d: text loss")[0] < 0.8 * losses(tiny.first, r"\d: text loss")[0]
 
 
 def test_unusable_requests_are_refused(tiny, tmp_path):

@@ -125,3 +125,14 @@ def test_a_large_file_is_known_by_its_size_and_both_its_ends(tmp_path):
             file.write(b"x")
         digests.add(content.content_digest(str(tmp_path / "clip.mp4")))
     assert len(digests) == 5
+
+
+def test_another_vocabulary_describes_again_from_the_same_vectors(library):
+    library.add("a.jpg")
+    library.run()
+    Path("things.txt").write_text("jay\nwren\n")
+    library.run("--vocabulary", "things.txt")
+    assert library.calls == {"load": 1, "describe": 1, "restyle": 1}
+    Path("things.txt").write_text("- wren\n- jay\n")
+    library.run("--vocabulary", "things.txt")
+    assert "describe" not in library.calls

@@ -112,7 +112,7 @@ def test_a_missing_model_is_exit_3_and_leaves_no_output(library, monkeypatch):
     library.add("a.jpg")
     assert "not a weights folder" in library.run("--model", "photos", code=3).stderr
 
-    def offline(model, runtime):
+    def offline(model, runtime, vocabulary):
         raise ModelError("Run `stylecap doctor --download`.")
 
     monkeypatch.setattr(caption, "load", offline)
