@@ -60,7 +60,7 @@ def make_recipe(folder: Path) -> Path:
         "new_layers_rate": 0.003,
         "validate_every": 20,
     }
-    text = load_recipe("default").source
+    text = load_recipe("default").source.replace("[stage2]\n", "[stage2]\nobject_words_weight = 0.1\n")
     for key, value in settings.items():
         text = re.sub(rf"(?m)^{key} = .*$", lambda _, line=f"{key} = {value}": line, text)
     (folder / "tiny.toml").write_text(text)

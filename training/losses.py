@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -14,6 +15,7 @@ from training.groups import Group, Sample
 
 COMMON_TOKENS = 2000
 SAMPLED_TOKENS = 1200
+TEMPERATURE = 0.1  # of the contrastive losses; ADS-Cap's
 SHAPE_STEP = 32  # the CPU's kernels are compiled for each new shape, so shapes are kept few
 _SHARED, _PADDING = -1, -2  # owners of memory states, beside the samples' own numbers
 
@@ -77,6 +79,13 @@ def exact_generation_loss(network: Network, result: Pass) -> Tensor:
     return functional.cross_entropy((result.states @ network.head.T).float(), result.targets)
 
 
+def sample_losses(network: Network, result: Pass) -> Tensor:
+    """The negative log-likelihood of each whole target."""
+    losses = functional.cross_entropy((result.states @ network.head.T).float(), result.targets, reduction="none")
+    lengths = [len(sample.target) for group in result.groups for sample in group.samples]
+    return torch.stack([part.sum() for part in losses.split(lengths)])
+
+
 def generation_loss(network: Network, result: Pass) -> Tensor:
     """Cross-entropy of the targets: the paper's L_DR (eq. 1) or L_Cap (eq. 5), or the rewrite loss, by the samples.
 
@@ -104,3 +113,15 @@ def v2l_loss(network: Network, result: Pass, most: int) -> Tensor:
         captions = encode_packed(network.content_extractor, [network.embed(sample.target) for sample in samples])
     gaps = [visual.mean(0) - text.mean(0) for visual, text in zip(result.content_states, captions, strict=False)]
     return torch.stack(gaps).norm(dim=-1).mean()
+
+
+def contrastive_loss(first: Tensor, second: Tensor) -> Tensor:
+    """Each row of `first` must pick out its own row of `second`, by cosine."""
+    logits = functional.normalize(first.float(), dim=-1) @ functional.normalize(second.float(), dim=-1).T
+    return functional.cross_entropy(logits.float() / TEMPERATURE, torch.arange(len(first), device=first.device))
+
+
+def object_words_loss(network: Network, pictures: np.ndarray, object_words: Sequence[list[int]]) -> Tensor:
+    """ADS-Cap's L_cont (eq. 1): a picture's mean prefix against the mean embedding of its caption's object words."""
+    prefixes = network.projector(torch.from_numpy(pictures)[:, None].to(network.head.device))
+    return contrastive_loss(prefixes.mean(1), torch.stack([network.embed(words).mean(0) for words in object_words]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.model.clips import unit
 from engine.model.concepts import concept_prompt
-from engine.model.english import content_stems
+from engine.model.english import content_stems, singular, words_of
 from engine.model.tokens import Vocabulary
 from engine.model.trimming import shortenings
 from training.groups import Group, Sample, fill_row
@@ -37,6 +37,12 @@ class PictureTasks:
         if self._styled and rng.random() < self.mix.single_pass:
             return self._single_pass(rng, noise)
         return Group(fill_row(self._descriptions(rng, noise)), [])
+
+    def object_words(self, count: int, rng: random.Random) -> tuple[np.ndarray, list[list[int]]]:
+        """Real photos' vectors, and the tokens of the things that one caption of each names."""
+        pictures, things = rng.sample(self.data.train, min(count, len(self.data.train))), self.data.concepts.things
+        named = ([w for w in words_of(rng.choice(p.captions)) if singular(w) in things] for p in pictures)
+        return np.stack([p.vector for p in pictures]), [self.vocabulary.encode(" ".join(words), {}) for words in named]
 
     def validation(self) -> list[Group]:
         samples = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import UsageError
-from engine.model.bundle import Architecture
+from engine.model.bundle import Architecture, BaseModel
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -64,6 +64,20 @@ class Stage2:
     picture_rows: int
     v2l_weight: float
     v2l_samples: int
+    object_words_weight: float = 0.0
+    object_words_samples: int = 32
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """FS-StyleCap's text losses. The schedule is the discriminator's."""
+
+    pairs: int
+    denoising_weight: float
+    back_translation_weight: float
+    style_weight: float
+    discriminator: BaseModel
+    schedule: Schedule
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,7 @@ class Recipe:
     pictures: PictureMix
     stage1: Stage1
     stage2: Stage2
+    unlabelled: Unlabelled | None = None
 
 
 def load_recipe(name: str) -> Recipe:
@@ -95,8 +110,14 @@ def load_recipe(name: str) -> Recipe:
             PictureMix(**data["pictures"]),
             Stage1(**stage1),
             Stage2(**stage2),
+            _unlabelled(data["unlabelled"]) if "unlabelled" in data else None,
         )
     except KeyError as error:
         raise UsageError(f"The recipe {path} lacks {error}.") from error
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"The recipe {path} can't be used: {error}") from error
+
+
+def _unlabelled(fields: dict) -> Unlabelled:
+    nested: dict = {"discriminator": BaseModel(**fields["discriminator"]), "schedule": Schedule(**fields["schedule"])}
+    return Unlabelled(**fields | nested)

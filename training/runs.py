@@ -17,6 +17,7 @@ from engine.model.network import Network
 from engine.model.packing import CONCEPTS, HEAD_TOKENS, LEXICON, NETWORK, load_network, pack_network
 from engine.model.tokens import Vocabulary
 from training.checkpoint import load_tensors
+from training.discriminator import Discriminator, discriminator_job
 from training.loop import Sitting, train
 from training.photo_sets import PhotoSources
 from training.picture_data import PictureData, gather
@@ -24,6 +25,7 @@ from training.recipe import Recipe
 from training.stage1 import stage1_job
 from training.stage2 import stage2_job
 from training.text_corpus import Corpus
+from training.unlabelled_tasks import UnlabelledTasks
 from training.vector_store import OutOfTime, VectorStore
 from training.word_lists import head_tokens
 
@@ -33,8 +35,12 @@ STAGE1_PREFIX = "model/"
 def run_stage1(recipe: Recipe, corpus: Corpus, sitting: Sitting, init: Path | None = None) -> bool:
     """Returns whether the stage is complete."""
     with _owning(sitting.out):
+        try:
+            unlabelled = _unlabelled_tasks(recipe, corpus, sitting)
+        except OutOfTime:
+            return False
         network = _first_network(recipe, init).to(sitting.device)
-        job = stage1_job(network, _vocabulary(recipe), corpus, recipe)
+        job = stage1_job(network, _vocabulary(recipe), corpus, recipe, unlabelled)
         return train(job, sitting) >= job.schedule.steps
 
 
@@ -54,9 +60,10 @@ def run_stage2(
             _load_stage1(network, stage1)
         try:
             data = gather(sources, corpus, recipe.pictures, VectorStore(recipe.architecture, sitting))
+            unlabelled = _unlabelled_tasks(recipe, corpus, sitting)
         except OutOfTime:
             return False
-        job = stage2_job(network.to(sitting.device), _vocabulary(recipe), corpus, data, recipe)
+        job = stage2_job(network.to(sitting.device), _vocabulary(recipe), corpus, data, recipe, unlabelled)
         step = train(job, sitting)
         write_bundle(sitting.out, network, recipe, corpus, data)
         sitting.report(f"Packed the weights of step {step}: use them with --model {sitting.out}")
@@ -79,6 +86,20 @@ def write_bundle(folder: Path, network: Network, recipe: Recipe, corpus: Corpus,
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     for name, content in (files | {MANIFEST: manifest_text(recipe.architecture, checksums).encode()}).items():
         write_atomic(folder / name, content)
+
+
+def _unlabelled_tasks(recipe: Recipe, corpus: Corpus, sitting: Sitting) -> UnlabelledTasks | None:
+    """The style loss needs the discriminator, which is trained first, and once."""
+    if not (settings := recipe.unlabelled):
+        return None
+    likeness = None
+    if settings.style_weight:
+        torch.manual_seed(recipe.seed)
+        discriminator = Discriminator(base_folder(settings.discriminator, sitting.report)).to(sitting.device)
+        if train(discriminator_job(discriminator, corpus, settings, recipe.seed), sitting) < settings.schedule.steps:
+            raise OutOfTime
+        likeness = discriminator.likeness
+    return UnlabelledTasks(corpus, _vocabulary(recipe), settings, likeness)
 
 
 def _vocabulary(recipe: Recipe) -> Vocabulary:

@@ -13,6 +13,7 @@ from training.losses import exact_generation_loss, generation_loss, run
 from training.recipe import Recipe
 from training.text_corpus import Corpus
 from training.text_tasks import TextTasks
+from training.unlabelled_tasks import UnlabelledTasks
 
 VALIDATION_ROWS = 8
 
@@ -27,7 +28,19 @@ def validation_loss(network: Network, groups: Sequence[Group]) -> float:
     return total / tokens
 
 
-def stage1_job(network: Network, vocabulary: Vocabulary, corpus: Corpus, recipe: Recipe) -> Job:
+def text_losses(
+    network: Network, tasks: TextTasks, rows: int, unlabelled: UnlabelledTasks | None, rng: random.Random
+) -> Iterator[tuple[str, Tensor]]:
+    """The text side of a step, in either stage."""
+    if rows:
+        yield "text loss", generation_loss(network, run(network, [tasks.group(rng) for _ in range(rows)]))
+    if unlabelled:
+        yield from unlabelled.losses(network, rng)
+
+
+def stage1_job(
+    network: Network, vocabulary: Vocabulary, corpus: Corpus, recipe: Recipe, unlabelled: UnlabelledTasks | None = None
+) -> Job:
     settings = recipe.stage1
     tasks = TextTasks(corpus, vocabulary, recipe.text)
     held_out = tasks.validation()
@@ -36,8 +49,7 @@ def stage1_job(network: Network, vocabulary: Vocabulary, corpus: Corpus, recipe:
     network.style_extractor.layers[: -settings.style_layers].requires_grad_(False)
 
     def losses(rng: random.Random) -> Iterator[tuple[str, Tensor]]:
-        result = run(network, [tasks.group(rng) for _ in range(settings.text_rows)])
-        yield "text loss", generation_loss(network, result)
+        return text_losses(network, tasks, settings.text_rows, unlabelled, rng)
 
     def validate() -> dict[str, float]:
         return {"validation text loss": validation_loss(network, held_out)}

@@ -10,17 +10,25 @@ from torch import Tensor
 from engine.model.network import Network
 from engine.model.tokens import Vocabulary
 from training.loop import Job
-from training.losses import generation_loss, run, v2l_loss
+from training.losses import generation_loss, object_words_loss, run, v2l_loss
 from training.picture_data import PictureData
 from training.picture_tasks import PictureTasks
 from training.recipe import Recipe
-from training.stage1 import validation_loss
+from training.stage1 import text_losses, validation_loss
 from training.style_space import fit_style_space
 from training.text_corpus import Corpus
 from training.text_tasks import TextTasks
+from training.unlabelled_tasks import UnlabelledTasks
 
 
-def stage2_job(network: Network, vocabulary: Vocabulary, corpus: Corpus, data: PictureData, recipe: Recipe) -> Job:
+def stage2_job(
+    network: Network,
+    vocabulary: Vocabulary,
+    corpus: Corpus,
+    data: PictureData,
+    recipe: Recipe,
+    unlabelled: UnlabelledTasks | None = None,
+) -> Job:
     settings = recipe.stage2
     texts, pictures = TextTasks(corpus, vocabulary, recipe.text), PictureTasks(data, corpus, vocabulary, recipe)
     held_out = {"validation caption loss": pictures.validation(), "validation text loss": texts.validation()}
@@ -35,11 +43,10 @@ def stage2_job(network: Network, vocabulary: Vocabulary, corpus: Corpus, data: P
         yield "caption loss", generation_loss(network, seen)
         if settings.v2l_weight:
             yield "V2L loss", settings.v2l_weight * v2l_loss(network, seen, settings.v2l_samples)
-        if settings.text_rows:
-            yield (
-                "text loss",
-                generation_loss(network, run(network, [texts.group(rng) for _ in range(settings.text_rows)])),
-            )
+        if settings.object_words_weight:
+            pairs = pictures.object_words(settings.object_words_samples, rng)
+            yield "object-words loss", settings.object_words_weight * object_words_loss(network, *pairs)
+        yield from text_losses(network, texts, settings.text_rows, unlabelled, rng)
 
     def validate() -> dict[str, float]:
         return {name: validation_loss(network, groups) for name, groups in held_out.items()}

@@ -37,6 +37,7 @@ class Corpus:
     styles: list[CorpusStyle]
     plain: list[PlainCaption]
     photo_captions: dict[str, list[str]]
+    documents: list[list[str]] = field(default_factory=list)  # unlabelled: each is sentences of one writer, in order
 
     def split(self, name: str) -> list[CorpusStyle]:
         return [style for style in self.styles if style.split == name]
@@ -57,7 +58,7 @@ def read_rows(path: Path) -> Iterator[dict]:
 
 
 def load_corpus(folder: Path = PACKAGED) -> Corpus:
-    """Every `styles*`, `rewrites*`, `plain*` and `photo_captions*` file of the folder, in name order."""
+    """Every `styles*`, `rewrites*`, `plain*`, `photo_captions*` and `documents*` file of the folder, in name order."""
 
     def rows(kind: str) -> Iterator[dict]:
         for path in sorted(folder.glob(f"{kind}*.jsonl")):
@@ -69,9 +70,10 @@ def load_corpus(folder: Path = PACKAGED) -> Corpus:
             styles[row["style"]].rewrites.append(Rewrite(row["plain"], row["text"], row.get("photo")))
         plain = [PlainCaption(row["text"], row.get("concepts", [])) for row in rows("plain")]
         photo_captions = {row["photo"]: row["captions"] for row in rows("photo_captions")}
+        documents = [row["sentences"] for row in rows("documents")]
     except KeyError as error:
         raise UsageError(f"The corpus in {folder} lacks the field or style {error}.") from error
-    corpus = Corpus([style for style in styles.values() if len(style.rewrites) > 1], plain, photo_captions)
+    corpus = Corpus([style for style in styles.values() if len(style.rewrites) > 1], plain, photo_captions, documents)
     if not (corpus.plain and corpus.split("train") and corpus.split("val")):
         raise UsageError(f"{folder} needs plain.jsonl, and styles.jsonl and rewrites.jsonl with train and val styles.")
     return corpus
