@@ -86,5 +86,5 @@ class ConceptTable:
 
 
 def concept_prompt(concepts: Sequence[str]) -> str:
-    """What E_c reads after the visual prefix."""
-    return ", ".join(concepts)
+    """What E_c reads after the visual prefix. Commas would be over a quarter of its tokens."""
+    return " ".join(concepts)
