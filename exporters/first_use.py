@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.errors import ModelError
-from engine.model.bases import Report, base_folder, silent
+from engine.model.bases import Report, base_folder, is_open_clip, silent
 from engine.model.bundle import BaseModel, Bundle
 from engine.model.graphs import Graphs, graphs_use_cuda
 from engine.values import Runtime
 from exporters.builder import Precision, cpu_precision
-from exporters.store import GraphFile
+from exporters.store import GraphFile, Part
 from exporters.worker import Job
 
 CHILD = "import pickle, sys; from exporters.worker import serve; serve(pickle.load(sys.stdin.buffer))"
@@ -28,13 +28,13 @@ def ensure_graphs(bundle: Bundle, runtime: Runtime, report: Report = silent) -> 
 
 
 def ensure_image_encoder(encoder: BaseModel, runtime: Runtime, report: Report = silent) -> Path:
-    graph = GraphFile("image", encoder, encoder_precision(runtime))
+    graph = _tower("image", encoder, encoder_precision(runtime))
     ensure([graph], runtime, report)
     return graph.path
 
 
 def ensure_text_encoder(encoder: BaseModel, runtime: Runtime, report: Report = silent) -> Path:
-    graph = GraphFile("text", encoder, encoder_precision(runtime))
+    graph = _tower("text", encoder, encoder_precision(runtime))
     ensure([graph], runtime, report)
     return graph.path
 
@@ -43,9 +43,13 @@ def encoder_precision(runtime: Runtime) -> Precision:
     return "float" if graphs_use_cuda(runtime) else cpu_precision()
 
 
+def _tower(part: Part, encoder: BaseModel, precision: Precision) -> GraphFile:
+    return GraphFile(part, encoder, "float" if is_open_clip(encoder) else precision)
+
+
 def captioning_graphs(bundle: Bundle, runtime: Runtime) -> list[GraphFile]:
     return [
-        GraphFile("image", bundle.architecture.encoder, encoder_precision(runtime)),
+        _tower("image", bundle.architecture.encoder, encoder_precision(runtime)),
         GraphFile("projector", bundle, "float"),
     ]
 
@@ -54,8 +58,8 @@ def all_graphs(bundle: Bundle) -> list[GraphFile]:
     encoder = bundle.architecture.encoder
     precisions: tuple[Precision, ...] = ("float", cpu_precision())
     return [
-        *(GraphFile("image", encoder, precision) for precision in precisions),
-        *(GraphFile("text", encoder, precision) for precision in precisions),
+        *dict.fromkeys(_tower("image", encoder, precision) for precision in precisions),
+        *dict.fromkeys(_tower("text", encoder, precision) for precision in precisions),
         *(GraphFile("projector", bundle, precision) for precision in precisions),
     ]
 
@@ -63,7 +67,7 @@ def all_graphs(bundle: Bundle) -> list[GraphFile]:
 def ensure(graphs: Sequence[GraphFile], runtime: Runtime, report: Report = silent, force: bool = False) -> None:
     wanted = tuple(graph for graph in graphs if force or not graph.is_whole())
     for graph in wanted:
-        if isinstance(graph.source, BaseModel):
+        if isinstance(graph.source, BaseModel) and not is_open_clip(graph.source):
             base_folder(graph.source, report)
     if wanted:
         _run_child(Job(wanted, runtime.threads, force), report)
@@ -71,7 +75,9 @@ def ensure(graphs: Sequence[GraphFile], runtime: Runtime, report: Report = silen
 
 def _run_child(job: Job, report: Report) -> None:
     # The child imports what we do, and never a folder named `engine` in the user's working directory.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "HF_HUB_OFFLINE": "1"}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    if not any(isinstance(graph.source, BaseModel) and is_open_clip(graph.source) for graph in job.graphs):
+        environment["HF_HUB_OFFLINE"] = "1"
     command = [sys.executable, "-P", "-c", CHILD]
     with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as log:
         pickle.dump(job, request)

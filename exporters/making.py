@@ -5,10 +5,10 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from engine.errors import ModelError
-from engine.model.bases import base_folder
+from engine.model.bases import base_folder, is_open_clip
 from engine.model.bundle import BaseModel, Bundle
 from engine.values import Runtime
-from exporters import parity, siglip
+from exporters import openclip, parity, siglip
 from exporters.projector import projector_graph
 from exporters.store import GraphFile
 
@@ -33,6 +33,8 @@ def make(graph: GraphFile, threads: int | None) -> None:
 
 
 def _write_tower(graph: GraphFile, encoder: BaseModel, draft: Path, runtime: Runtime) -> float:
+    if is_open_clip(encoder):
+        return openclip.write_tower(graph.part, encoder, draft, runtime)
     folder = base_folder(encoder)
     build = siglip.image_graph if graph.part == "image" else siglip.text_graph
     check = parity.image_parity if graph.part == "image" else parity.text_parity

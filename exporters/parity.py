@@ -24,7 +24,7 @@ def lowest_cosine(ours: np.ndarray, theirs: np.ndarray) -> float:
 @torch.inference_mode()
 def image_parity(graph: Path, folder: Path, runtime: Runtime) -> float:
     tower = SiglipVisionModel.from_pretrained(folder, dtype=torch.float32)
-    frames = _made_up_frames(cast(int, tower.config.image_size))
+    frames = made_up_frames(cast(int, tower.config.image_size))
     expected = tower(torch.from_numpy(frames).permute(0, 3, 1, 2) / 127.5 - 1).pooler_output.numpy()
     del tower
     return lowest_cosine(ImageEncoder(graph, runtime)(frames), expected)
@@ -53,7 +53,7 @@ def projector_parity(graph: Path, projector: Projector, runtime: Runtime) -> flo
     return min(lowest_cosine(exported(clip.numpy()), projector(clip[None])[0].numpy()) for clip in clips)
 
 
-def _made_up_frames(size: int) -> np.ndarray:
+def made_up_frames(size: int) -> np.ndarray:
     """A fractal, for edges and detail, and soft patches of colour."""
     fractal = Image.effect_mandelbrot((size, size), (-2, -1.25, 0.5, 1.25), 40).convert("RGB")
     patches = Image.fromarray(np.random.default_rng(0).integers(0, 256, (14, 14, 3), np.uint8))

@@ -117,5 +117,5 @@ def _padding_tokenizer(folder: Path, length: int) -> Tokenizer:
 def _tower_config(folder: Path, tower: str) -> Any:
     config = AutoConfig.from_pretrained(folder)
     if config.model_type != "siglip":
-        raise ModelError(f"{folder} holds a {config.model_type} model, and the encoder must be a SigLIP one.")
+        raise ModelError(f"{folder} holds a {config.model_type} model, and the encoder must be SigLIP or open_clip's.")
     return getattr(config, f"{tower}_config")

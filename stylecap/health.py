@@ -10,7 +10,7 @@ from pathlib import Path
 from engine import folders
 from engine.errors import ModelError
 from engine.media import kinds
-from engine.model.bases import find_base, hub_cache
+from engine.model.bases import find_base, hub_cache, is_open_clip
 from engine.model.bundle import Bundle
 from engine.model.device import resolve_device, thread_count
 from engine.model.graphs import CUDA, graphs_use_cuda, import_onnxruntime
@@ -95,7 +95,8 @@ def _models(model: Path | None, runtime: Runtime) -> Iterator[Finding]:
         bundle.file(name)
     yield Finding("weights", f"{bundle.fingerprint} in {bundle.folder}")
     for base in (bundle.architecture.encoder, bundle.architecture.generator):
-        yield Finding(Path(base.name).name, str(find_base(base) or f"downloaded {LATER}"))
+        place = "kept by open_clip" if is_open_clip(base) else find_base(base)
+        yield Finding(Path(base.name).name, str(place or f"downloaded {LATER}"))
     for graph in captioning_graphs(bundle, runtime):
         absent = f"damaged; made again {LATER}" if graph.path.exists() else f"made {LATER}"
         yield Finding(graph.title, str(graph.path) if graph.is_whole() else absent)

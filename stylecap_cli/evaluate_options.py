@@ -92,7 +92,7 @@ Variants = Annotated[
 ]
 Annotations = Annotated[
     list[Path] | None,
-    _option("--annotations", metavar="FILE", help="own: references in COCO's format or JSON Lines. May be repeated."),
+    _option("--annotations", metavar="FILE", help="own: a file as for `train stage2 --captions`. Repeatable."),
 ]
 JudgeName = Annotated[Judge, _option("--judge", help="senticap, flickrstyle: what judges sACC. `bert` wants a GPU.")]
 JudgeModel = Annotated[

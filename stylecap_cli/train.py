@@ -1,4 +1,4 @@
-"""`stylecap train`: the two stages that make a weights folder."""
+"""`stylecap train`: the two stages that make a weights folder, and adapting one to a style."""
 
 import os
 import sys
@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from engine.errors import UsageError
 from stylecap_cli import console, options
 
 if TYPE_CHECKING:
     from training.loop import Sitting
+    from training.recipe import Recipe
+    from training.text_corpus import Corpus
 
 app = typer.Typer(help="Train the network. Captioning needs none of this.", no_args_is_help=True)
 
@@ -30,6 +33,9 @@ def _folder(flag: str, text: str) -> typer.models.OptionInfo:
 
 
 CorpusFolder = Annotated[Path | None, _folder("--corpus", "Training text to use in place of the packaged corpus.")]
+Personality = Annotated[
+    list[Path] | None, _file("--personality", "Personality-Captions' train.json, for a recipe with unlabelled text.")
+]
 Init = Annotated[Path | None, _folder("--init", "Start from these trained weights, not from the base model.")]
 
 
@@ -39,6 +45,7 @@ def stage1(
     out: Out = DEFAULT_OUT,
     minutes: Minutes = None,
     corpus: CorpusFolder = None,
+    personality: Personality = None,
     init: Init = None,
     device: options.Device = options.DeviceName.auto,
     threads: options.Threads = None,
@@ -46,21 +53,20 @@ def stage1(
     verbose: options.Verbose = False,
 ) -> None:
     """Learn styles from text: the corpus's rewrites, and denoising reconstruction."""
-    from training.recipe import load_recipe
     from training.runs import run_stage1
-    from training.text_corpus import PACKAGED, load_corpus
 
     sitting = _sitting(out, minutes, device, threads)
-    _conclude("Stage 1", run_stage1(load_recipe(recipe), load_corpus(corpus or PACKAGED), sitting, init))
+    _conclude("Stage 1", run_stage1(*_recipe_and_text(recipe, corpus, personality), sitting, init))
 
 
 @app.command()
 def stage2(
     captions: Annotated[
-        list[Path] | None, _file("--captions", "COCO's captions_*.json, or JSON Lines. May be repeated.")
+        list[Path] | None, _file("--captions", "COCO's, Karpathy's or MSR-VTT's JSON, or JSON Lines. May be repeated.")
     ] = None,
     photos: Annotated[
-        list[Path] | None, _folder("--photos", "The photos; without --captions, with their captions beside them.")
+        list[Path] | None,
+        _folder("--photos", "Photos or clips; without --captions, with captions beside them."),
     ] = None,
     vectors: Annotated[Path | None, _file("--vectors", "Ready vectors of the photos: .npz of ids and vectors.")] = None,
     text_only: Annotated[
@@ -71,6 +77,7 @@ def stage2(
     out: Out = DEFAULT_OUT,
     minutes: Minutes = None,
     corpus: CorpusFolder = None,
+    personality: Personality = None,
     init: Init = None,
     device: options.Device = options.DeviceName.auto,
     threads: options.Threads = None,
@@ -79,13 +86,46 @@ def stage2(
 ) -> None:
     """Learn to describe photos, and pack the weights for --model."""
     from training.photo_sets import PhotoSources
-    from training.recipe import load_recipe
     from training.runs import run_stage2
-    from training.text_corpus import PACKAGED, load_corpus
 
     sitting = _sitting(out, minutes, device, threads)
     sources = PhotoSources(captions or (), photos or (), vectors, text_only or (), ids)
-    _conclude("Stage 2", run_stage2(load_recipe(recipe), load_corpus(corpus or PACKAGED), sources, sitting, init))
+    _conclude("Stage 2", run_stage2(*_recipe_and_text(recipe, corpus, personality), sources, sitting, init))
+
+
+@app.command()
+def adapt(
+    sentences: Annotated[
+        str, typer.Argument(metavar="CORPUS", help="A few hundred captions in one style: anything that --style takes.")
+    ],
+    recipe: RecipeName = "default",
+    out: Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The model's folder [runs/STYLE].")] = None,
+    minutes: Minutes = None,
+    column: options.Column = None,
+    corpus: CorpusFolder = None,
+    init: Annotated[Path | None, _folder("--init", "Adapt these weights, not the shipped ones.")] = None,
+    device: options.Device = options.DeviceName.auto,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Tune the styling to one voice, from its sentences alone, and pack the weights for --model."""
+    from engine.styles.resolve import resolve_style
+    from training.runs import run_adapt
+
+    style = resolve_style(sentences, column, console.warn)
+    sitting = _sitting(out or DEFAULT_OUT.parent / style.name, minutes, device, threads)
+    _conclude("Adapting", run_adapt(*_recipe_and_text(recipe, corpus, None), style.examples, sitting, init))
+
+
+def _recipe_and_text(name: str, corpus: Path | None, personality: list[Path] | None) -> "tuple[Recipe, Corpus]":
+    from training.recipe import load_recipe
+    from training.text_corpus import PACKAGED, load_corpus
+
+    recipe = load_recipe(name)
+    if personality and not recipe.unlabelled:
+        raise UsageError("--personality needs a recipe with an [unlabelled] section, such as fs-stylecap.")
+    return recipe, load_corpus(corpus or PACKAGED, personality or ())
 
 
 def _sitting(out: Path, minutes: float | None, device: options.DeviceName, threads: int | None) -> "Sitting":
@@ -93,8 +133,10 @@ def _sitting(out: Path, minutes: float | None, device: options.DeviceName, threa
     import torch
 
     from engine.model.device import resolve_device, thread_count
+    from training import team
     from training.loop import Sitting
 
+    console.volume.quiet |= team.rank() > 0
     runtime = options.runtime(device, threads=threads)
     torch.set_num_threads(thread_count(runtime))
     deadline = None if minutes is None else time.monotonic() + 60 * minutes

@@ -15,7 +15,7 @@ from training.recipe import load_recipe
 
 COLOURS = {"red": (220, 20, 20), "green": (20, 200, 20), "blue": (20, 20, 220)}
 THINGS = ["dog", "cat", "boat", "house", "tree", "car", "bird", "chair", "cup", "hat", "book", "fish"]
-ENDINGS = {"glad": "How nice!", "sad": "What a pity.", "unsure": "Or is it?"}
+ENDINGS = {"glad": "How nice!", "sad": "What a pity.", "unsure": "What a nice pity!"}
 
 
 def real_t5() -> Path:

@@ -13,6 +13,7 @@ class Sample:
     content: list[int]  # a sentence's tokens, or a picture's concept words
     target: list[int]
     frames: np.ndarray | None = None  # (frames, vector size), for the projector
+    phrase: list[int] | None = None  # the words that carry the target's style, for the VAE
 
 
 @dataclass(frozen=True)

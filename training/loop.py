@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from engine.model.packing import PRETRAINED
+from training import team
 from training.checkpoint import load_checkpoint, save_checkpoint
 from training.recipe import Schedule
 
@@ -55,7 +56,7 @@ def make_optimizer(model: nn.Module, schedule: Schedule) -> torch.optim.AdamW:
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
             pretrained = any(part in name for part in PRETRAINED)
-            size = float(parameter.detach().square().mean().sqrt())
+            size = float(parameter.detach().square().mean().sqrt()) if schedule.relative else 1.0
             rate = schedule.learning_rate * size if pretrained else schedule.new_layers_rate
             groups.append({"params": [parameter], "name": name, "peak": rate})
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
@@ -71,12 +72,15 @@ def train(job: Job, sitting: Sitting) -> int:
         sitting.report(f"Resuming {job.name} from step {step} of {schedule.steps}.")
     saved, history = time.monotonic(), dict[str, list[float]]()
     with tqdm(desc=job.name, initial=step, total=schedule.steps, unit="step", disable=not sitting.progress) as bar:
-        while step < schedule.steps:
+        last = step >= schedule.steps
+        while not last:
             for name, value in _step(job, optimizer, step, sitting.device).items():
                 history.setdefault(name, []).append(value)
             step += 1
             bar.update()
-            last = step == schedule.steps or sitting.is_over()
+            last = team.anyone(step == schedule.steps or sitting.is_over())
+            if team.rank():
+                continue
             if last or time.monotonic() - saved >= SAVE_SECONDS:
                 save_checkpoint(path, job.model, optimizer, step)
                 saved = time.monotonic()
@@ -87,17 +91,16 @@ def train(job: Job, sitting: Sitting) -> int:
                 with tqdm.external_write_mode():
                     figures = ", ".join(f"{name} {value:.3f}" for name, value in losses.items())
                     sitting.report(f"Step {step} of {schedule.steps}: {figures}")
-            if last:
-                break
     return step
 
 
 def _step(job: Job, optimizer: torch.optim.AdamW, step: int, device: torch.device) -> dict[str, float]:
-    rng = random.Random(f"{job.seed} {job.name} {step}")
+    rng = random.Random(f"{job.seed} {job.name} {step * team.size() + team.rank()}")
     torch.manual_seed(rng.getrandbits(32))
     with autocast(device):
         losses = dict(job.losses(rng))
     torch.stack(list(losses.values())).sum().backward()
+    team.average_gradients(job.model)
     for group in optimizer.param_groups:
         group["lr"] = group["peak"] * job.schedule.scale(step)
     nn.utils.clip_grad_norm_(job.model.parameters(), 1.0, foreach=True)

@@ -12,6 +12,7 @@ from engine.model.inference import rounded_up
 from engine.model.network import Network, encode_packed
 from engine.model.tokens import PAD
 from training.groups import Group, Sample
+from training.latent_losses import Latents, draw_latents
 
 COMMON_TOKENS = 2000
 SAMPLED_TOKENS = 1200
@@ -28,6 +29,7 @@ class Pass:
     content_states: list[Tensor]  # by sample
     states: Tensor  # G's, (target tokens, width)
     targets: Tensor
+    latents: Latents | None
 
 
 def run(network: Network, groups: Sequence[Group]) -> Pass:
@@ -38,12 +40,15 @@ def run(network: Network, groups: Sequence[Group]) -> Pass:
     samples = [sample for group in groups for sample in group.samples]
     content_states = encode_packed(network.content_extractor, _content_inputs(network, samples))
 
-    contents = iter(content_states)
+    styles = [network.style_vector(shown) if shown else network.plain_style for shown in example_states]
+    read, latents = _with_latents(network, groups, content_states, styles)
+
+    contents = iter(read)
     memories, owners, inputs, targets, segments = [], [], [], [], []
-    for group, shown in zip(groups, example_states, strict=True):
-        style = network.style_vector(shown) if shown else network.plain_style
+    for group, shown, style in zip(groups, example_states, styles, strict=True):
         own = [next(contents) for _ in group.samples]
-        shared = [torch.cat(shown) + network.example_mark] if shown and group.attend else []
+        attends = shown and group.attend and network.reads_examples
+        shared = [torch.cat(shown) + network.example_mark] if attends else []
         memories.append(torch.cat([torch.cat(own) + style, *shared]))
         owned = [number for number, states in enumerate(own) for _ in range(len(states))]
         owners.append(owned + [_SHARED] * (len(memories[-1]) - len(owned)))
@@ -60,7 +65,23 @@ def run(network: Network, groups: Sequence[Group]) -> Pass:
     memory = torch.stack([functional.pad(row, (0, 0, 0, owner.shape[2] - len(row))) for row in memories])
     states = network.generator(network.embed(padded(inputs, PAD)), segment, memory, visible)
     real = segment != _PADDING
-    return Pass(groups, content_states, states[real], padded(targets, PAD)[real])
+    return Pass(groups, content_states, states[real], padded(targets, PAD)[real], latents)
+
+
+def _with_latents(
+    network: Network, groups: Sequence[Group], contents: Sequence[Tensor], styles: Sequence[Tensor]
+) -> tuple[list[Tensor], Latents | None]:
+    """The contents' states, each moved by the latent variable of its sample's style phrase, where there is a VAE."""
+    samples = [(label, sample) for label, group in enumerate(groups) for sample in group.samples]
+    phrased = [(at, label, sample.phrase) for at, (label, sample) in enumerate(samples) if sample.phrase]
+    moved = list(contents)
+    if not (network.latent and phrased):
+        return moved, None
+    places, labels, phrases = zip(*phrased, strict=True)
+    latents = draw_latents(network, [contents[at] for at in places], phrases, styles, labels)
+    for at, offset in zip(places, network.latent.offset(latents.draws), strict=True):
+        moved[at] = moved[at] + offset
+    return moved, latents
 
 
 def _content_inputs(network: Network, samples: Sequence[Sample]) -> list[Tensor]:

@@ -1,26 +1,19 @@
-"""Captioned photos for stage 2, from COCO's annotation files, JSON Lines, or a folder with sidecars."""
+"""Captioned photos for stage 2, from the data sets' own files, JSON Lines, or a folder with sidecars."""
 
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import UsageError
 from engine.media.find import find_media
 from engine.text_files import decode_text
+from training.official import MALFORMED, Photo, read_annotations
 from training.text_corpus import read_rows
 from training.vector_store import text_key
 
 VAL_SHARE, MOST_VAL = 20, 200
-
-
-@dataclass
-class Photo:
-    id: str
-    split: str | None = None
-    captions: list[str] = field(default_factory=list)
-    file_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,23 +31,15 @@ def read_captions(paths: Sequence[Path]) -> dict[str, Photo]:
     photos: dict[str, Photo] = {}
     for path in paths:
         try:
-            for photo in _coco(path) if path.suffix == ".json" else map(_row, read_rows(path)):
+            for photo in read_annotations(path) if path.suffix == ".json" else map(_row, read_rows(path)):
                 known = photos.setdefault(photo.id, photo)
                 known.captions += photo.captions if known is not photo else []
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except MALFORMED as error:
             raise UsageError(
-                f"{path} is neither a COCO caption file nor JSON Lines with `id` or `file_name`, and `captions` or "
-                f"`caption` ({type(error).__name__}: {error})."
+                f"{path} is neither a COCO, Karpathy or MSR-VTT caption file, nor JSON Lines with `id` or `file_name`, "
+                f"and `captions` or `caption` ({type(error).__name__}: {error})."
             ) from error
     return photos
-
-
-def _coco(path: Path) -> list[Photo]:
-    data = json.loads(path.read_bytes())
-    photos = {image["id"]: Photo(f"{image['id']:012d}", file_name=image["file_name"]) for image in data["images"]}
-    for annotation in data["annotations"]:
-        photos[annotation["image_id"]].captions.append(annotation["caption"])
-    return list(photos.values())
 
 
 def _row(row: dict) -> Photo:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.errors import UsageError
+from engine.model.clips import unit
 from engine.model.concepts import ConceptTable
 from engine.model.english import as_sentence, words_of
 from training.imagined import Imaginer, WordGuesser
-from training.photo_sets import Photo, PhotoSources, assign_splits, find_files, read_captions, read_folders
+from training.official import Photo
+from training.photo_sets import PhotoSources, assign_splits, find_files, read_captions, read_folders
 from training.recipe import PictureMix
 from training.text_corpus import Corpus
 from training.vector_store import VectorStore, read_vectors, text_key
@@ -25,6 +27,7 @@ class Picture:
     id: str
     vector: np.ndarray
     captions: list[str]
+    frames: np.ndarray | None = None  # of a real clip, whose `vector` is their mean
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: Vector
     def pictures(split: str) -> list[Picture]:
         chosen = sorted(id_ for id_ in vectors if photos[id_].split == split)
         captions = {id_: photos[id_].captions + corpus.photo_captions.get(id_, []) for id_ in chosen}
-        return [Picture(id_, vectors[id_], fit) for id_ in chosen if (fit := _usable(captions[id_]))]
+        return [_picture(id_, vectors[id_], fit) for id_ in chosen if (fit := _usable(captions[id_]))]
 
     train, val = pictures("train"), pictures("val")
     if len(train) < 2 or not val:
@@ -74,10 +77,16 @@ def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: Vector
     return PictureData(train, val, imagined, text_only, imaginer, concepts, words)
 
 
+def _picture(id_: str, frames: np.ndarray, captions: list[str]) -> Picture:
+    return (
+        Picture(id_, unit(frames.mean(0)), captions, frames) if len(frames) > 1 else Picture(id_, frames[0], captions)
+    )
+
+
 def _photo_vectors(photos: Mapping[str, Photo], sources: PhotoSources, store: VectorStore) -> dict[str, np.ndarray]:
     ready = read_vectors(sources.vectors, store.architecture.vector_size) if sources.vectors else {}
     files = find_files({id_: photo for id_, photo in photos.items() if id_ not in ready}, sources.folders)
-    vectors = {id_: ready[id_] for id_ in photos if id_ in ready} | store.photos(files)
+    vectors = {id_: ready[id_][None] for id_ in photos if id_ in ready} | store.photos(files)
     if missing := len(photos) - len(vectors):
         store.sitting.report(f"{missing:,} of {len(photos):,} captioned photos have neither a file nor a vector.")
     return vectors

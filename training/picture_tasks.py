@@ -46,7 +46,9 @@ class PictureTasks:
 
     def validation(self) -> list[Group]:
         samples = [
-            self._sample(picture.vector[None], text) for picture in self.data.val for text in picture.captions[:2]
+            self._sample(picture.vector[None] if picture.frames is None else picture.frames, text)
+            for picture in self.data.val
+            for text in picture.captions[:2]
         ]
         return [Group(samples[at : at + VALIDATION_ROW], []) for at in range(0, len(samples), VALIDATION_ROW)]
 
@@ -97,7 +99,8 @@ class PictureTasks:
         if not real:
             vector = vector + self.data.imaginer.noise(noise) * self.mix.imagined_noise * rng.uniform(0.6, 1.4)
         count = rng.choice(CLIP_FRAMES) if rng.random() < self.mix.clips else 1
-        frames = unit(vector) + noise.standard_normal((count, len(vector))) * self._spread * self.mix.noise
+        frames = np.tile(unit(vector), (count, 1)) if picture.frames is None else picture.frames
+        frames = frames + noise.standard_normal(frames.shape) * self._spread * self.mix.noise
         if count > CLIP_FRAMES[0] and rng.random() < 0.5:
             frames[0] = rng.choice(self._real).vector
         sample = self._sample(unit(frames), text)

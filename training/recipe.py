@@ -18,6 +18,7 @@ class Schedule:
     learning_rate: float
     new_layers_rate: float
     validate_every: int
+    relative: bool = True  # whether learning_rate is a share of each pretrained tensor's size
 
     def scale(self, step: int) -> float:
         """Up, level, then down to nothing. Until the decay starts, a run can be lengthened or shortened freely."""
@@ -81,6 +82,21 @@ class Unlabelled:
 
 
 @dataclass(frozen=True)
+class LatentWeights:
+    """Of the VAE's losses, in an architecture that has one. The defaults are ADS-Cap's."""
+
+    kl_weight: float = 0.02
+    style_weight: float = 2.0
+
+
+@dataclass(frozen=True)
+class Adapt:
+    schedule: Schedule
+    text_rows: int
+    other_subject: float
+
+
+@dataclass(frozen=True)
 class Recipe:
     source: str
     seed: int
@@ -90,6 +106,8 @@ class Recipe:
     stage1: Stage1
     stage2: Stage2
     unlabelled: Unlabelled | None = None
+    latent: LatentWeights = LatentWeights()
+    adapt: Adapt | None = None
 
 
 def load_recipe(name: str) -> Recipe:
@@ -101,16 +119,17 @@ def load_recipe(name: str) -> Recipe:
     try:
         source = path.read_text(encoding="utf-8-sig")
         data = tomllib.loads(source)
-        stage1, stage2 = (data[key] | {"schedule": Schedule(**data[key]["schedule"])} for key in ("stage1", "stage2"))
         return Recipe(
             source,
             data["seed"],
             Architecture.from_dict(data["architecture"]),
             TextMix(**data["text"]),
             PictureMix(**data["pictures"]),
-            Stage1(**stage1),
-            Stage2(**stage2),
+            Stage1(**_scheduled(data["stage1"])),
+            Stage2(**_scheduled(data["stage2"])),
             _unlabelled(data["unlabelled"]) if "unlabelled" in data else None,
+            LatentWeights(**data.get("latent", {})),
+            Adapt(**_scheduled(data["adapt"])) if "adapt" in data else None,
         )
     except KeyError as error:
         raise UsageError(f"The recipe {path} lacks {error}.") from error
@@ -119,5 +138,8 @@ def load_recipe(name: str) -> Recipe:
 
 
 def _unlabelled(fields: dict) -> Unlabelled:
-    nested: dict = {"discriminator": BaseModel(**fields["discriminator"]), "schedule": Schedule(**fields["schedule"])}
-    return Unlabelled(**fields | nested)
+    return Unlabelled(**_scheduled(fields | {"discriminator": BaseModel(**fields["discriminator"])}))
+
+
+def _scheduled(fields: dict) -> dict:
+    return fields | {"schedule": Schedule(**fields["schedule"])}

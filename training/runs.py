@@ -2,8 +2,8 @@
 
 import contextlib
 import hashlib
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import filelock
@@ -12,29 +12,32 @@ import torch
 from engine.atomic import write_atomic
 from engine.errors import BusyError, OutputError, UsageError
 from engine.model.bases import base_folder
-from engine.model.bundle import MANIFEST, SHIPPED, Bundle, manifest_text
+from engine.model.bundle import SHIPPED, Bundle
+from engine.model.concepts import ConceptTable
 from engine.model.network import Network
-from engine.model.packing import CONCEPTS, HEAD_TOKENS, LEXICON, NETWORK, load_network, pack_network
+from engine.model.packing import CONCEPTS, load_network
 from engine.model.tokens import Vocabulary
+from training import team
+from training.adapt import adapt_job, own_rewrites
 from training.checkpoint import load_tensors
 from training.discriminator import Discriminator, discriminator_job
 from training.loop import Sitting, train
 from training.photo_sets import PhotoSources
-from training.picture_data import PictureData, gather
+from training.picture_data import gather
 from training.recipe import Recipe
 from training.stage1 import stage1_job
 from training.stage2 import stage2_job
 from training.text_corpus import Corpus
 from training.unlabelled_tasks import UnlabelledTasks
 from training.vector_store import OutOfTime, VectorStore
-from training.word_lists import head_tokens
+from training.weights_folder import write_adapted, write_trained
 
 STAGE1_PREFIX = "model/"
 
 
 def run_stage1(recipe: Recipe, corpus: Corpus, sitting: Sitting, init: Path | None = None) -> bool:
     """Returns whether the stage is complete."""
-    with _owning(sitting.out):
+    with _owning(sitting):
         try:
             unlabelled = _unlabelled_tasks(recipe, corpus, sitting)
         except OutOfTime:
@@ -54,38 +57,53 @@ def run_stage2(
             f"{sitting.out} holds no stage 1. Run `stylecap train stage1 --out {sitting.out}` first, "
             f"or go on from trained weights with --init {SHIPPED}."
         )
-    with _owning(sitting.out):
+    with _owning(sitting):
         network = _first_network(recipe, init)
         if stage1.exists():
             _load_stage1(network, stage1)
         try:
-            data = gather(sources, corpus, recipe.pictures, VectorStore(recipe.architecture, sitting))
+            with team.leader_first():
+                data = gather(sources, corpus, recipe.pictures, VectorStore(recipe.architecture, sitting))
             unlabelled = _unlabelled_tasks(recipe, corpus, sitting)
         except OutOfTime:
             return False
         job = stage2_job(network.to(sitting.device), _vocabulary(recipe), corpus, data, recipe, unlabelled)
         step = train(job, sitting)
-        write_bundle(sitting.out, network, recipe, corpus, data)
+        if not team.rank():
+            write_trained(sitting.out, network, recipe, corpus, data)
         sitting.report(f"Packed the weights of step {step}: use them with --model {sitting.out}")
         return step >= job.schedule.steps
 
 
-def write_bundle(folder: Path, network: Network, recipe: Recipe, corpus: Corpus, data: PictureData) -> None:
-    captions = [text for picture in (*data.train, *data.imagined, *data.text_only) for text in picture.captions]
-    splits = {"train": data.train, "val": data.val, "text_only": data.text_only}
-    files = {
-        NETWORK: pack_network(network, _first_network(recipe, None)),
-        CONCEPTS: data.concepts.to_bytes(),
-        LEXICON: "\n".join([*data.lexicon, ""]).encode(),
-        HEAD_TOKENS: json.dumps(head_tokens(corpus, captions, _vocabulary(recipe))).encode(),
-        "recipe.toml": recipe.source.encode(),
-        "photo_ids.json": json.dumps(
-            {name: sorted({p.id for p in pictures}) for name, pictures in splits.items()}
-        ).encode(),
-    }
-    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    for name, content in (files | {MANIFEST: manifest_text(recipe.architecture, checksums).encode()}).items():
-        write_atomic(folder / name, content)
+def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting: Sitting, init: Path | None) -> bool:
+    """Returns whether it is complete. Of the recipe's architecture, only `latent_size` counts."""
+    if not recipe.adapt:
+        raise UsageError("The recipe has no [adapt] section. Copy the default recipe's.")
+    start = Bundle.open(init)
+    size = start.architecture.latent_size or recipe.architecture.latent_size
+    start = replace(start, architecture=replace(start.architecture, latent_size=size))
+    base = base_folder(start.architecture.generator, sitting.report)
+    torch.manual_seed(recipe.seed)
+    network, vocabulary = load_network(start), Vocabulary(base)
+    things = ConceptTable.read(start.file(CONCEPTS)).things
+    rewrites = own_rewrites(sentences, corpus, network, vocabulary, things, recipe.seed)
+    sitting.report(f"{len(rewrites):,} of {len(sentences):,} sentences describe something, and will be learnt.")
+    with _owning(sitting):
+        _claim(sitting.out, [start.fingerprint, *sentences])
+        job = adapt_job(network.to(sitting.device), vocabulary, rewrites, corpus, recipe, recipe.adapt)
+        step = train(job, sitting)
+        if not team.rank():
+            write_adapted(sitting.out, network, start, recipe, sentences)
+        sitting.report(f"Packed the weights of step {step}: use them with --model {sitting.out} and your --style.")
+        return step >= job.schedule.steps
+
+
+def _claim(out: Path, sources: Sequence[str]) -> None:
+    """An adaptation may write only to a new folder, or to its own."""
+    mark, digest = out / "adapt.sha256", hashlib.sha256("\n".join(sources).encode()).hexdigest().encode()
+    if mark.read_bytes() != digest if mark.exists() else any(out.glob("*.safetensors")):
+        raise UsageError(f"{out} holds other weights, or a run on other sentences. Choose a new --out.")
+    write_atomic(mark, digest)
 
 
 def _unlabelled_tasks(recipe: Recipe, corpus: Corpus, sitting: Sitting) -> UnlabelledTasks | None:
@@ -111,9 +129,10 @@ def _first_network(recipe: Recipe, init: Path | None) -> Network:
     if init is None:
         return Network(recipe.architecture, base_folder(recipe.architecture.generator))
     bundle = Bundle.open(init)
-    if bundle.architecture != recipe.architecture:
+    size = bundle.architecture.latent_size or recipe.architecture.latent_size  # a VAE may be added
+    if replace(bundle.architecture, latent_size=size) != recipe.architecture:
         raise UsageError(f"The weights in {init} have another architecture than the recipe. Use their recipe.toml.")
-    return load_network(bundle)
+    return load_network(replace(bundle, architecture=recipe.architecture))
 
 
 def _load_stage1(network: Network, path: Path) -> None:
@@ -125,10 +144,11 @@ def _load_stage1(network: Network, path: Path) -> None:
 
 
 @contextlib.contextmanager
-def _owning(out: Path) -> Iterator[None]:
+def _owning(sitting: Sitting) -> Iterator[None]:
+    out = sitting.out
     try:
         out.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(out / ".lock", timeout=0):
+        with team.joined(sitting.device), filelock.FileLock(out / f".lock{team.rank() or ''}", timeout=0):
             yield
     except filelock.Timeout as error:
         raise BusyError(f"Another run is training in {out}.") from error

@@ -15,7 +15,7 @@ from training.picture_data import PictureData
 from training.picture_tasks import PictureTasks
 from training.recipe import Recipe
 from training.stage1 import text_losses, validation_loss
-from training.style_space import fit_style_space
+from training.style_space import fit_plain_style, fit_style_space
 from training.text_corpus import Corpus
 from training.text_tasks import TextTasks
 from training.unlabelled_tasks import UnlabelledTasks
@@ -34,6 +34,7 @@ def stage2_job(
     held_out = {"validation caption loss": pictures.validation(), "validation text loss": texts.validation()}
     network.style_extractor.requires_grad_(False)
     network.style_head.requires_grad_(False)
+    fit_plain_style(network, corpus, vocabulary)
     fit_style_space(network, corpus, vocabulary)
     if not network.projector.centre.any():
         network.projector.centre.copy_(torch.from_numpy(np.mean([picture.vector for picture in data.train], axis=0)))
@@ -46,7 +47,7 @@ def stage2_job(
         if settings.object_words_weight:
             pairs = pictures.object_words(settings.object_words_samples, rng)
             yield "object-words loss", settings.object_words_weight * object_words_loss(network, *pairs)
-        yield from text_losses(network, texts, settings.text_rows, unlabelled, rng)
+        yield from text_losses(network, texts, settings.text_rows, recipe.latent, unlabelled, rng)
 
     def validate() -> dict[str, float]:
         return {name: validation_loss(network, groups) for name, groups in held_out.items()}

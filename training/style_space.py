@@ -17,11 +17,14 @@ BATCH = 100
 
 
 @torch.no_grad()
-def fit_style_space(network: Network, corpus: Corpus, vocabulary: Vocabulary) -> None:
-    """Linear discriminant analysis: keep the directions in which styles differ, not sentences within a style."""
+def fit_plain_style(network: Network, corpus: Corpus, vocabulary: Vocabulary) -> None:
     plain = [line.text for line in corpus.plain[:: max(1, len(corpus.plain) // PLAIN_SENTENCES)]]
     network.plain_style.copy_(_style_vectors(network, vocabulary, plain).mean(0))
 
+
+@torch.no_grad()
+def fit_style_space(network: Network, corpus: Corpus, vocabulary: Vocabulary) -> None:
+    """Linear discriminant analysis: keep the directions in which styles differ, not sentences within a style."""
     styles = [[rewrite.text for rewrite in style.rewrites[:SENTENCES_A_STYLE]] for style in corpus.split("train")]
     vectors = _style_vectors(network, vocabulary, [text for texts in styles for text in texts]).cpu().double()
     groups = vectors.split([len(texts) for texts in styles])

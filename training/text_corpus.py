@@ -2,11 +2,12 @@
 
 import gzip
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.errors import UsageError
+from training.official import read_personality_captions
 
 PACKAGED = Path(__file__).parent / "corpus"
 
@@ -57,7 +58,7 @@ def read_rows(path: Path) -> Iterator[dict]:
                 raise UsageError(f"{path}, line {number}, is not JSON: {error}") from error
 
 
-def load_corpus(folder: Path = PACKAGED) -> Corpus:
+def load_corpus(folder: Path = PACKAGED, personality: Sequence[Path] = ()) -> Corpus:
     """Every `styles*`, `rewrites*`, `plain*`, `photo_captions*` and `documents*` file of the folder, in name order."""
 
     def rows(kind: str) -> Iterator[dict]:
@@ -71,6 +72,7 @@ def load_corpus(folder: Path = PACKAGED) -> Corpus:
         plain = [PlainCaption(row["text"], row.get("concepts", [])) for row in rows("plain")]
         photo_captions = {row["photo"]: row["captions"] for row in rows("photo_captions")}
         documents = [row["sentences"] for row in rows("documents")]
+        documents += [document for path in personality for document in read_personality_captions(path)]
     except KeyError as error:
         raise UsageError(f"The corpus in {folder} lacks the field or style {error}.") from error
     corpus = Corpus([style for style in styles.values() if len(style.rewrites) > 1], plain, photo_captions, documents)

@@ -8,6 +8,7 @@ from engine.model.tokens import Symbols, Vocabulary
 from training.augment import Augmenter, Habit, corrupted, untidy
 from training.groups import Group, Sample, fill_row
 from training.recipe import TextMix
+from training.style_phrases import added_words
 from training.text_corpus import Corpus, CorpusStyle, Rewrite
 
 EXAMPLE_COUNTS = (1, 2, 3, 4, 5, 5, 5, 5, 6, 8)
@@ -71,4 +72,5 @@ class TextTasks:
         """A target's symbol that is in no input can't be copied, so `encode` leaves it out."""
         for content, target in pairs:
             own = self.vocabulary.symbols([content], symbols, order)
-            yield Sample(self.vocabulary.encode(content, own), self.vocabulary.encode(target, own))
+            tokens = (self.vocabulary.encode(text, own) for text in (content, target, added_words(target, content)))
+            yield Sample(next(tokens), next(tokens), phrase=next(tokens))

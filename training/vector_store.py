@@ -21,6 +21,7 @@ from exporters.first_use import ensure_image_encoder, ensure_text_encoder
 from training.loop import Sitting
 
 BATCH = 16
+CLIP_FRAMES = 20  # FS-StyleCap's most
 SAVE_SECONDS = 60
 
 
@@ -42,6 +43,10 @@ def read_vectors(path: Path, size: int) -> dict[str, np.ndarray]:
 
 def text_key(text: str) -> str:
     return hashlib.sha256(text.lower().encode()).hexdigest()[:20]
+
+
+def _frame_keys(key: str) -> list[str]:
+    return [key, *(f"{key}/{frame}" for frame in range(1, CLIP_FRAMES))]
 
 
 class VectorStore:
@@ -68,19 +73,23 @@ class VectorStore:
         return np.array(vectors, np.float32).reshape(len(texts), self.architecture.vector_size)
 
     def photos(self, files: Mapping[str, Path]) -> dict[str, np.ndarray]:
-        """Vectors by photo id. A file that can't be read is reported and left out."""
+        """(frames, vector size) by the id of a photo or clip. A file that can't be read is reported and left out."""
         keys = {id_: text_key(f"{id_} {path.stat().st_size} {path.stat().st_mtime_ns}") for id_, path in files.items()}
         self._fill({keys[id_]: str(path) for id_, path in files.items()}, self._encode_photos, "photos")
-        return {id_: self.known[key] for id_, key in keys.items() if key in self.known}
+        return {id_: self._frames(key) for id_, key in keys.items() if key in self.known}
+
+    def _frames(self, key: str) -> np.ndarray:
+        return np.stack([self.known[name] for name in _frame_keys(key) if name in self.known])
 
     def _encode_texts(self, texts: dict[str, str]) -> dict[str, np.ndarray]:
         return dict(zip(texts, self._text_encoder(list(texts.values())), strict=True))
 
     def _encode_photos(self, paths: dict[str, str]) -> dict[str, np.ndarray]:
-        vectors = {}
+        vectors: dict[str, np.ndarray] = {}
         for key, path in paths.items():
             try:
-                vectors[key] = self._image_encoder(decode(path, self.architecture.image_size, 1).frames)[0]
+                frames = decode(path, self.architecture.image_size, CLIP_FRAMES).frames
+                vectors |= dict(zip(_frame_keys(key), self._image_encoder(frames), strict=False))
             except MediaError as error:
                 self.sitting.report(f"Left out {path}: {error}")
         return vectors

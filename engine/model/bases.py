@@ -3,11 +3,13 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from engine.model.bundle import BaseModel
 
 BASES_VARIABLE = "STYLECAP_BASES"
+OPEN_CLIP = "open_clip:"  # starts the name of an encoder which that library fetches; its revision names the weights
 
 Report = Callable[[str], None]
 
@@ -40,6 +42,10 @@ def is_local(model: BaseModel) -> bool:
     return Path(model.name).expanduser().is_dir()
 
 
+def is_open_clip(model: BaseModel) -> bool:
+    return model.name.startswith(OPEN_CLIP)
+
+
 def hub_cache() -> Path:
     """Where huggingface_hub keeps its files, by its documented variables; importing it to ask is slow."""
     cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
@@ -57,6 +63,9 @@ def snapshot_folder(model: BaseModel, cache: Path | None = None) -> Path:
 def is_complete(folder: Path) -> bool:
     """Whether the settings, a tokenizer and all the weights are there. A download that was cut short lacks some."""
     needed = {"config.json", "tokenizer_config.json"}
+    with suppress(OSError, ValueError, KeyError):
+        if json.loads((folder / "config.json").read_bytes())["model_type"] == "t5":
+            needed.remove("tokenizer_config.json")  # we don't read T5's, and not every T5 has one
     try:
         index = json.loads((folder / "model.safetensors.index.json").read_bytes())
         needed |= set(index["weight_map"].values())

@@ -31,6 +31,8 @@ class Architecture:
     prefix_length: int = 4
     projector_layers: int = 1
     concept_words: int = 10
+    reads_examples: bool = True  # whether G attends to the examples' tokens, or has only their style vector
+    latent_size: int = 0  # of ADS-Cap's VAE; 0 for none
 
     @classmethod
     def from_dict(cls, fields: dict) -> "Architecture":

@@ -13,8 +13,9 @@ from engine.model.device import resolve_device, thread_count
 from engine.model.encoder import ImageEncoder, OnnxProjector
 from engine.model.graphs import Graphs
 from engine.model.one_pass import caption_in_one_pass
+from engine.model.packing import ADAPTED, NETWORK
 from engine.model.restyler import Restyler
-from engine.model.voice import style_points, style_states
+from engine.model.voice import learn_voice, style_points, style_states
 from engine.model.writer import Writer
 from engine.values import Description, Runtime, Style, Styled, Wording
 
@@ -27,9 +28,10 @@ class Captioner:
     def __init__(self, bundle: Bundle, graphs: Graphs, runtime: Runtime) -> None:
         self.bundle, self.graphs, self.runtime = bundle, graphs, runtime
         torch.set_num_threads(thread_count(runtime))
-        self.writer = writer = Writer.load(bundle, resolve_device(runtime))
+        device = resolve_device(runtime)
+        self.writer = writer = Writer.load(bundle, device)
         self.describer = Describer(writer, OnnxProjector(graphs.projector, runtime), bundle.architecture.concept_words)
-        self.restyler = Restyler(writer)
+        self.restyler = Restyler(Writer.load(bundle, device, True) if ADAPTED + NETWORK in bundle.checksums else writer)
 
     @cached_property
     def _encoder(self) -> ImageEncoder:
@@ -51,7 +53,7 @@ class Captioner:
     @torch.inference_mode()
     def one_pass(self, clips: Sequence[np.ndarray], style: Style, scale: float = 1.0) -> list[str]:
         """The paper's single pass, for comparison with `describe` followed by `restyle`."""
-        voice = self.restyler.voice(style)
+        voice = learn_voice(self.writer, style)
         readings = map(self.describer.read, self._batches(clips))
         return [text for batch in readings for text in caption_in_one_pass(self.writer, batch, voice, scale)]
 

@@ -31,7 +31,7 @@ class ConceptTable:
         kept = np.flatnonzero(~np.isin(self.names, names))
         return replace(
             self,
-            names=[*(self.names[number] for number in kept), *names],
+            names=[*(self.names[number] for number in kept.tolist()), *names],
             vectors=np.concatenate([self.vectors[kept], vectors]),
             priors=np.concatenate([self.priors[kept], OWN_PRIOR - vectors @ self.hub]),
             is_thing=np.concatenate([self.is_thing[kept], np.ones(len(names), bool)]),

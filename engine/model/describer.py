@@ -71,8 +71,8 @@ class Describer:
         writer, network = self.writer, self.writer.network
         frames = [steady_frames(clip.astype(np.float32)) for clip in clips]
         evidence = [Evidence(self.concepts, unit(clip.mean(0))) for clip in frames]
-        concepts = [self.concepts.best(seen.scores, self.concept_words) for seen in evidence]
-        texts = map(concept_prompt, concepts)
+        concepts = [self.concepts.best(seen.scores, max(self.concept_words, KEYWORDS)) for seen in evidence]
+        texts = (concept_prompt(best[: self.concept_words]) for best in concepts)
         prompts = [writer.vocabulary.encode(text, writer.vocabulary.symbols([text])) for text in texts]
         inputs = [
             torch.cat([torch.from_numpy(self.project(clip)).to(network.head.device), network.embed(prompt)])

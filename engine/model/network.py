@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from engine.errors import ModelError
 from engine.model.bundle import Architecture
+from engine.model.latent import LatentSpace
 from engine.model.projector import Projector
 from engine.model.t5 import Decoder, Encoder, T5Shape, stack_weights
 
@@ -53,6 +54,8 @@ class Network(nn.Module):
         self.example_mark = nn.Parameter(torch.zeros(shape.width))  # tells G an example's tokens from the content's
         self.style_head = nn.Linear(shape.width, STYLE_SPACE)
         self.register_buffer("plain_style", torch.zeros(shape.width))  # the paper's s_src
+        self.latent = LatentSpace(shape.width, architecture.latent_size) if architecture.latent_size else None
+        self.reads_examples = architecture.reads_examples
 
     def embed(self, tokens: Sequence[int] | Tensor) -> Tensor:
         return self.embeddings[torch.as_tensor(tokens, device=self.embeddings.device)]

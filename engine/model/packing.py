@@ -1,5 +1,7 @@
 """The weights on disk: only what training changed in T5, at four bits a weight."""
 
+from pathlib import Path
+
 import torch
 from safetensors import safe_open
 from safetensors.torch import save
@@ -14,6 +16,7 @@ NETWORK = "network.safetensors"
 CONCEPTS = "concepts.safetensors"
 LEXICON = "lexicon.txt"
 HEAD_TOKENS = "head_tokens.json"
+ADAPTED = "adapted-"  # starts the names of the second pass's own files, which `train adapt` adds
 
 PRETRAINED = ("style_extractor.", "content_extractor.", "generator.")
 GROUP = 64
@@ -49,9 +52,9 @@ def _to_four_bits(change: Tensor) -> tuple[Tensor, Tensor]:
     return (codes[:, 0::2] * 16 + codes[:, 1::2]).to(torch.uint8), scales.half()
 
 
-def _unpack(bundle: Bundle, weights: dict[str, Tensor], prefix: str = "") -> None:
-    """Apply the bundle's tensors whose names start with `prefix` to `weights`, in place."""
-    with safe_open(bundle.file(NETWORK), "pt") as file:
+def _unpack(path: Path, weights: dict[str, Tensor], prefix: str = "") -> None:
+    """Apply the file's tensors whose names start with `prefix` to `weights`, in place."""
+    with safe_open(path, "pt") as file:
         for key in file.keys():  # noqa: SIM118 (not a dict)
             name, form = key.split("/")
             if form == "scales" or not name.startswith(prefix):
@@ -66,9 +69,10 @@ def _unpack(bundle: Bundle, weights: dict[str, Tensor], prefix: str = "") -> Non
                 target.view(-1, GROUP).addcmul_(levels, file.get_tensor(f"{name}/scales").float())
 
 
-def load_network(bundle: Bundle) -> Network:
+def load_network(bundle: Bundle, adapted: bool = False) -> Network:
     network = Network(bundle.architecture, base_folder(bundle.architecture.generator))
-    _unpack(bundle, network.state_dict())
+    for name in (NETWORK, ADAPTED + NETWORK) if adapted else (NETWORK,):
+        _unpack(bundle.file(name), network.state_dict())
     return network
 
 
@@ -78,5 +82,5 @@ def load_projector(bundle: Bundle) -> Projector:
     with safe_open(bundle.file(NETWORK), "pt") as file:
         width = file.get_slice("projector.constants/whole").get_shape()[1]
     projector = Projector(shape.vector_size, width, shape.prefix_length, shape.projector_layers)
-    _unpack(bundle, projector.state_dict(), "projector.")
+    _unpack(bundle.file(NETWORK), projector.state_dict(), "projector.")
     return projector.eval()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
 
+from torch import Tensor
+
 from engine.model.english import singular, tidy_spacing, words_of
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
@@ -80,7 +82,8 @@ class Restyler:
     def _candidates(self, plains: Sequence[str], voice: Voice, wording: Wording) -> list[list[Candidate]]:
         """The passing candidates, best first. Captions with too few get further, freer rounds."""
         passed: list[dict[str, Candidate]] = [{} for _ in plains]
-        sources = list(plains)
+        sources, rank = list(plains), partial(self._merit, strength=min(wording.strength, MOST_STRENGTH))
+        per_round = 1 if self.writer.network.latent else None
         workable = [i for i, plain in enumerate(plains) if words_of(plain) and self._can_spell(plain, voice)]
         for attempt in range(wording.variants + EXTRA_ROUNDS):
             wanting = [i for i in workable if len(passed[i]) < wording.variants]
@@ -91,11 +94,11 @@ class Restyler:
                 self._requests(texts, voice, wording, attempt), self._plan(voice, wording, attempt)
             )
             for i, candidates in zip(wanting, recheck(self.writer, voice, texts, found), strict=True):
-                passed[i] |= {c.text: c for c in candidates if self._passes(c, wording)}
+                fresh = [c for c in candidates if self._passes(c, wording) and c.text not in passed[i]]
+                passed[i] |= {c.text: c for c in sorted(fresh, key=rank, reverse=True)[:per_round]}
                 if wording.max_words and candidates and not passed[i]:
                     excess = min(word_count(candidate.text) for candidate in candidates) - wording.max_words
                     sources[i] = shorten(sources[i], max(2, word_count(sources[i]) - max(0, excess)))
-        rank = partial(self._merit, strength=min(wording.strength, MOST_STRENGTH))
         return [sorted(candidates.values(), key=rank, reverse=True) for candidates in passed]
 
     def _can_spell(self, plain: str, voice: Voice) -> bool:
@@ -126,7 +129,7 @@ class Restyler:
         contents = encode_apart(network.content_extractor, [network.embed(row) for row in tokens])
         return [
             Request(
-                content + style,
+                content + style + self._phrase(content, voice, f"{wording.seed} {attempt} {plain}"),
                 row,
                 self._rules(plain, voice, wording, vocabulary.spellings(own)),
                 most_tokens=int(1.3 * len(row)) + voice.longest + 8,
@@ -134,6 +137,13 @@ class Restyler:
             )
             for plain, own, row, content in zip(plains, symbols, tokens, contents, strict=True)
         ]
+
+    def _phrase(self, content: Tensor, voice: Voice, seed: str) -> Tensor | float:
+        """In weights with ADS-Cap's VAE, each round has its own latent style phrase."""
+        network = self.writer.network
+        if network.latent is None:
+            return 0.0
+        return network.latent.offset(network.latent.sample(content.mean(0), voice.vector, network.plain_style, seed))
 
     def _rules(self, plain: str, voice: Voice, wording: Wording, spellings: dict[int, str]) -> Rules:
         words = words_of(plain)

@@ -42,7 +42,7 @@ def _bare(word: str) -> str:
     return " ".join(words_of(word))
 
 
-def _phrases(text: str) -> list[list[str]]:
+def phrases_of(text: str) -> list[list[str]]:
     phrases: list[list[str]] = []
     for word in text.split():
         last = phrases[-1][-1] if phrases else "."
@@ -53,7 +53,7 @@ def _phrases(text: str) -> list[list[str]]:
     return phrases
 
 
-def _closed(words: list[str], like: str) -> str:
+def closed(words: list[str], like: str) -> str:
     """The words, less any that wait for more, ending and beginning as `like` does."""
     while len(words) > 1 and (_bare(words[-1]) in _NEED_MORE or _bare(words[-1]) in _HANGING):
         words = words[:-1]
@@ -64,9 +64,9 @@ def _closed(words: list[str], like: str) -> str:
 
 def shortenings(text: str) -> list[str]:
     """The text without its last phrase, its last two, and so on."""
-    phrases = _phrases(text)
+    phrases = phrases_of(text)
     cuts = ([word for phrase in phrases[:count] for word in phrase] for count in range(len(phrases) - 1, 0, -1))
-    return list(dict.fromkeys(_closed(words, text) for words in cuts))
+    return list(dict.fromkeys(closed(words, text) for words in cuts))
 
 
 def shorten(text: str, most: int) -> str:
@@ -79,7 +79,7 @@ def shorten(text: str, most: int) -> str:
     kernel = [word for word in words if _bare(word) not in ARTICLES] or words
     if len(kernel) > most:
         kernel = kernel[: next((at for at in range(1, len(kernel)) if _bare(kernel[at]).endswith("ing")), None)]
-    return _closed(kernel[-most:], text)  # English puts the noun after what describes it
+    return closed(kernel[-most:], text)  # English puts the noun after what describes it
 
 
 def without(text: str, avoid: Sequence[str]) -> str:
@@ -87,12 +87,12 @@ def without(text: str, avoid: Sequence[str]) -> str:
     if not mentions(text, avoid):
         return text
     kept: list[str] = []
-    for number, phrase in enumerate(_phrases(text)):
+    for number, phrase in enumerate(phrases_of(text)):
         while span := _first_mention(phrase, avoid):
             start, end = span
             follower = _bare(phrase[end]) if end < len(phrase) else ""
             if follower and follower not in FUNCTION_WORDS and not follower.endswith(("ing", "s", "ed")):
-                phrase = _joined(phrase[:start], phrase[end:])
+                phrase = rejoined(phrase[:start], phrase[end:])
             elif number:
                 phrase = []
             elif not follower and start > 1 and _bare(phrase[start]).endswith("ing"):
@@ -103,10 +103,10 @@ def without(text: str, avoid: Sequence[str]) -> str:
         kept += phrase
     while span := _first_mention(kept, avoid):
         kept = kept[: span[0]] + kept[span[1] :]
-    return _closed(kept, text) if kept else "…"
+    return closed(kept, text) if kept else "…"
 
 
-def _joined(before: list[str], after: list[str]) -> list[str]:
+def rejoined(before: list[str], after: list[str]) -> list[str]:
     """Both parts, with "a" or "an" chosen anew where they meet."""
     if before and before[-1].lower() in ("a", "an"):
         before = [*before[:-1], before[-1][0] + "n" * (after[0][0].lower() in "aeiou")]

@@ -27,7 +27,7 @@ class Voice:
     texts: tuple[str, ...]  # the examples that G reads
     vector: Tensor  # s_tgt
     point: Tensor  # where the examples lie in the style space
-    examples: Examples
+    examples: Examples | None
     longest: int  # in tokens
     symbols: Symbols
     lexicon: Lexicon
@@ -65,11 +65,12 @@ def learn_voice(writer: Writer, style: Style) -> Voice:
     states = style_states(writer, read, symbols)
     memory = (torch.cat(states) + network.example_mark)[None]
     tokens = frozenset(token for text in read for token in vocabulary.encode(text, symbols))
+    examples = Examples([layer.cross.keys_values(memory) for layer in network.generator.blocks], tokens)
     return Voice(
         texts=tuple(read),
         vector=torch.stack(vectors).sum(0),
         point=normalize(torch.stack(points).sum(0), dim=0),
-        examples=Examples([layer.cross.keys_values(memory) for layer in network.generator.blocks], tokens),
+        examples=examples if network.reads_examples else None,
         longest=max(map(len, states)),
         symbols=symbols,
         lexicon=Lexicon(_own_words(read, texts), writer.lexicon),

@@ -10,7 +10,7 @@ from engine.model.concepts import ConceptTable
 from engine.model.inference import prepare
 from engine.model.lexicon import Lexicon
 from engine.model.network import Network
-from engine.model.packing import CONCEPTS, HEAD_TOKENS, LEXICON, load_network
+from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, load_network
 from engine.model.rules import spell_pieces
 from engine.model.search import Searcher
 from engine.model.tokens import Vocabulary
@@ -26,14 +26,14 @@ class Writer:
     searcher: Searcher
 
     @classmethod
-    def load(cls, bundle: Bundle, device: str) -> "Writer":
-        network = prepare(load_network(bundle), device)
+    def load(cls, bundle: Bundle, device: str, adapted: bool = False) -> "Writer":
+        network, prefix = prepare(load_network(bundle, adapted), device), ADAPTED if adapted else ""
         vocabulary = Vocabulary(base_folder(bundle.architecture.generator))
         return cls(
             network,
             vocabulary,
             spell_pieces(vocabulary),
-            Lexicon(bundle.file(LEXICON).read_text(encoding="utf-8").split()),
+            Lexicon(bundle.file(prefix + LEXICON).read_text(encoding="utf-8").split()),
             ConceptTable.read(bundle.file(CONCEPTS)),
-            Searcher(network, json.loads(bundle.file(HEAD_TOKENS).read_bytes())),
+            Searcher(network, json.loads(bundle.file(prefix + HEAD_TOKENS).read_bytes())),
         )

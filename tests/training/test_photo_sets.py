@@ -40,7 +40,7 @@ def test_given_splits_stand_and_an_ids_file_overrules_them(tmp_path):
 
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "c.json").write_text("[]")
-    with pytest.raises(UsageError, match="neither a COCO caption file"):
+    with pytest.raises(UsageError, match="neither a COCO, Karpathy"):
         read_captions([tmp_path / "c.json"])
     np.savez(tmp_path / "v.npz", ids=["1"], vectors=np.ones((1, 4)))
     assert list(read_vectors(tmp_path / "v.npz", 4)) == ["1"]

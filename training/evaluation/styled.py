@@ -15,6 +15,7 @@ from training.evaluation.data import EvalData, Row, texts_by_id
 from training.evaluation.judges import Classifier, JudgeTrainer, word_judge
 from training.evaluation.metrics import cider, commonest_added_phrase, percent
 from training.evaluation.results import Result, Score, Scored
+from training.official import read_senticap
 
 if TYPE_CHECKING:
     from engine.model.captioner import Captioner
@@ -26,8 +27,12 @@ OPPOSITE = {"positive": "negative", "negative": "positive"}
 
 
 def senticap(captioner: Captioner, data: EvalData, split: str, wording: Wording) -> Result:
-    rows = data.rows("senticap/captions.jsonl", *FIELDS)
-    photos = data.files("coco/senticap")
+    photos, official = data.files("coco/senticap"), data.path("senticap/senticap_dataset.json")
+    if official.exists():
+        rows: list[Row] = list(read_senticap(official, official.with_name("captions_val2014.json")))
+        photos = {row["id"]: photos[row["id"]] for row in rows if row["split"] == "test" and row["id"] in photos}
+    else:
+        rows = data.rows("senticap/captions.jsonl", *FIELDS)
     if split == "test":
         plains = _described(captioner, data, photos)
     else:  # there are no photos to spare, so people's plain captions stand in for ours
