@@ -72,7 +72,7 @@ def stage2(
     text_only: Annotated[
         list[Path] | None, _file("--text-only", "Captions of further photos, to learn from without the photos.")
     ] = None,
-    ids: Annotated[Path | None, _file("--ids", "Use just the photos of a weights folder's photo_ids.json.")] = None,
+    ids: Annotated[Path | None, _file("--ids", "Use just the photos of a weights folder's photo_ids.json.gz.")] = None,
     recipe: RecipeName = "default",
     out: Out = DEFAULT_OUT,
     minutes: Minutes = None,

@@ -1,5 +1,6 @@
 """Captioned photos for stage 2, from the data sets' own files, JSON Lines, or a folder with sidecars."""
 
+import gzip
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -82,9 +83,10 @@ def assign_splits(photos: Mapping[str, Photo], ids: Path | None) -> None:
     """Splits come from the `ids` file, else from the captions' own, else a few photos are held out by their ids."""
     if ids:
         try:
-            splits = {id_: split for split, listed in json.loads(ids.read_bytes()).items() for id_ in listed}
-        except (OSError, ValueError, AttributeError, TypeError) as error:
-            raise UsageError(f"{ids} is not a photo_ids.json of a weights folder: {error}") from error
+            data = gzip.decompress(ids.read_bytes()) if ids.suffix == ".gz" else ids.read_bytes()
+            splits = {id_: split for split, listed in json.loads(data).items() for id_ in listed}
+        except (*MALFORMED, EOFError) as error:
+            raise UsageError(f"{ids} is not the photo_ids.json.gz of a weights folder: {error}") from error
         for photo in photos.values():
             photo.split = splits.get(photo.id, "unused")
         return

@@ -1,19 +1,32 @@
 """Write what captioning needs: a trained network's folder, or a copy of one with an adapted second pass."""
 
+import gzip
 import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from engine.atomic import write_atomic
 from engine.model.bases import base_folder
 from engine.model.bundle import MANIFEST, Architecture, Bundle, manifest_text
 from engine.model.network import Network
-from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, NETWORK, load_network, pack_network
+from engine.model.packing import (
+    ADAPTED,
+    CONCEPTS,
+    HEAD_TOKENS,
+    LEXICON,
+    NETWORK,
+    WORD_CHANCES,
+    load_network,
+    pack_network,
+)
 from engine.model.tokens import Vocabulary
 from training.picture_data import PictureData
 from training.recipe import Recipe
 from training.text_corpus import Corpus
+from training.word_chances import fit_word_chances
 from training.word_lists import head_tokens, repeated_words
 
 
@@ -22,13 +35,15 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
     captions = [text for picture in (*data.train, *data.imagined, *data.text_only) for text in picture.captions]
     splits = {"train": data.train, "val": data.val, "text_only": data.text_only}
     ids = {name: sorted({picture.id for picture in pictures}) for name, pictures in splits.items()}
+    chances = fit_word_chances(np.stack([p.vector for p in data.train]), [p.captions for p in data.train])
     files = {
         NETWORK: pack_network(network, Network(recipe.architecture, base)),
         CONCEPTS: data.concepts.to_bytes(),
+        WORD_CHANCES: chances.to_bytes(),
         LEXICON: _lines(data.lexicon),
         HEAD_TOKENS: json.dumps(head_tokens(corpus, captions, Vocabulary(base))).encode(),
         "recipe.toml": recipe.source.encode(),
-        "photo_ids.json": json.dumps(ids).encode(),
+        "photo_ids.json.gz": gzip.compress(json.dumps(ids).encode(), mtime=0),
     }
     _write(folder, recipe.architecture, files)
 

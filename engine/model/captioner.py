@@ -13,9 +13,10 @@ from engine.model.device import resolve_device, thread_count
 from engine.model.encoder import ImageEncoder, OnnxProjector
 from engine.model.graphs import Graphs
 from engine.model.one_pass import caption_in_one_pass
-from engine.model.packing import ADAPTED, NETWORK
+from engine.model.packing import ADAPTED, NETWORK, WORD_CHANCES
 from engine.model.restyler import Restyler
 from engine.model.voice import learn_voice, style_points, style_states
+from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
 from engine.values import Description, Runtime, Style, Styled, Wording
 
@@ -30,7 +31,10 @@ class Captioner:
         torch.set_num_threads(thread_count(runtime))
         device = resolve_device(runtime)
         self.writer = writer = Writer.load(bundle, device)
-        self.describer = Describer(writer, OnnxProjector(graphs.projector, runtime), bundle.architecture.concept_words)
+        chances = WordChances.read(bundle.file(WORD_CHANCES))
+        self.describer = Describer(
+            writer, OnnxProjector(graphs.projector, runtime), chances, bundle.architecture.concept_words
+        )
         self.restyler = Restyler(Writer.load(bundle, device, True) if ADAPTED + NETWORK in bundle.checksums else writer)
 
     @cached_property

@@ -11,13 +11,14 @@ from torch import Tensor
 
 from engine.model.clips import steady_frames, unit
 from engine.model.concepts import concept_prompt
-from engine.model.english import as_sentence, singular, word_set, words_of
+from engine.model.english import COLORS, FUNCTION_WORDS, as_sentence, singular, word_set, words_of
 from engine.model.evidence import Evidence
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
 from engine.model.search import Plan, Request
+from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
 from engine.values import Description
 
@@ -34,6 +35,10 @@ class DescribeSettings:
     beams: int = 4
     word_reward: float = 0.3  # against beam search's liking for short captions
     support_reward: float = 0.5  # for a word of the picture's best concept
+    chance_reward: float = 4.0  # for a word that every caption of such a photo would use
+    claim_penalty: float = 0.4  # for any word but a function word
+    colour_penalty: float = 1.0  # one vector says which colours are there, but hardly whose they are
+    final_merit: float = 1.5  # merit's weight among finished drafts; in the search, so much would buy word salad
     doubt_penalty: float = 0.5  # for a word that the picture does not support at all
     rival_penalty: float = 1.0  # for a word whose support an earlier word explains
     support_floor: float = 0.4  # the support at which a word neither earns nor costs
@@ -50,8 +55,10 @@ class Reading:
 
 
 class Describer:
-    def __init__(self, writer: Writer, project: Callable[[np.ndarray], np.ndarray], concept_words: int) -> None:
-        self.writer, self.project, self.concept_words = writer, project, concept_words
+    def __init__(
+        self, writer: Writer, project: Callable[[np.ndarray], np.ndarray], chances: WordChances, concept_words: int
+    ) -> None:
+        self.writer, self.project, self.chances, self.concept_words = writer, project, chances, concept_words
         self.settings = DescribeSettings()
         self.concepts, self.lexicon, self.terms = writer.concepts, writer.lexicon, dict[str, str]()
 
@@ -70,7 +77,7 @@ class Describer:
     def read(self, clips: Sequence[np.ndarray]) -> list[Reading]:
         writer, network = self.writer, self.writer.network
         frames = [steady_frames(clip.astype(np.float32)) for clip in clips]
-        evidence = [Evidence(self.concepts, unit(clip.mean(0))) for clip in frames]
+        evidence = [Evidence(self.concepts, self.chances, unit(clip.mean(0))) for clip in frames]
         concepts = [self.concepts.best(seen.scores, max(self.concept_words, KEYWORDS)) for seen in evidence]
         texts = (concept_prompt(best[: self.concept_words]) for best in concepts)
         prompts = [writer.vocabulary.encode(text, writer.vocabulary.symbols([text])) for text in texts]
@@ -85,12 +92,14 @@ class Describer:
         settings, evidence = self.settings, reading.evidence
 
         def merit(word: str, before: Sequence[str]) -> float:
-            support = evidence.support(word)
+            earned, support = settings.word_reward, evidence.support(word)
+            if word not in FUNCTION_WORDS:
+                earned += settings.chance_reward * evidence.chance(word) - settings.claim_penalty
+            if word in COLORS:
+                earned -= settings.colour_penalty
             if support is None:
-                return settings.word_reward
-            earned = settings.word_reward - settings.rival_penalty * max(
-                0.0, evidence.borrowed(word, before) - FREE_OVERLAP
-            )
+                return earned
+            earned -= settings.rival_penalty * max(0.0, evidence.borrowed(word, before) - FREE_OVERLAP)
             margin = support - settings.support_floor
             if margin < 0:
                 return earned + settings.doubt_penalty * margin / settings.support_floor
@@ -105,7 +114,7 @@ class Describer:
         keywords = tuple(self.terms.get(concept, concept) for concept in concepts[:KEYWORDS])
         if not drafts:
             return Description(as_sentence(keywords[0]), keywords, 0.0)
-        best = max(drafts, key=lambda draft: draft.likelihood + draft.merit)
+        best = max(drafts, key=lambda draft: draft.likelihood + self.settings.final_merit * draft.merit)
         text = best.text
         for term in (self.terms[concept] for concept in concepts if concept in self.terms):
             text = regex.sub(rf"(?i)(?<!\w){regex.escape(term)}(?=s?(?!\w))", term.replace("\\", r"\\"), text)

@@ -7,13 +7,15 @@ import numpy as np
 from engine.model.clips import unit
 from engine.model.concepts import ConceptTable
 from engine.model.english import FUNCTION_WORDS, NUMBERS, singular
+from engine.model.word_chances import WordChances
 
 
 class Evidence:
     """How well the picture supports each word: 1 for its best concept, 0 for an average one."""
 
-    def __init__(self, table: ConceptTable, picture: np.ndarray) -> None:
+    def __init__(self, table: ConceptTable, chances: WordChances, picture: np.ndarray) -> None:
         self.table, self.scores = table, table.scores(picture)
+        self._chances = chances(picture)
         self._mean, self.peak = float(self.scores.mean()), float(self.scores.max())
         self._concepts: dict[str, int | None] = {}
         self._overlaps: dict[tuple[int, int], float] = {}
@@ -29,6 +31,10 @@ class Evidence:
         """None for a word that names no concept."""
         concept = self.concept(word)
         return None if concept is None else self._level(concept)
+
+    def chance(self, word: str) -> float:
+        """The share of this picture's captions that would use the word, by the training photos; 0 for a rare word."""
+        return self._chances.get(singular(word), 0.0)
 
     def borrowed(self, word: str, before: Sequence[str]) -> float:
         """How much of the word's support an earlier word explains: a fridge is no news after a refrigerator.

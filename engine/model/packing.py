@@ -14,6 +14,7 @@ from engine.model.projector import Projector
 
 NETWORK = "network.safetensors"
 CONCEPTS = "concepts.safetensors"
+WORD_CHANCES = "word_chances.safetensors"
 LEXICON = "lexicon.txt"
 HEAD_TOKENS = "head_tokens.json"
 ADAPTED = "adapted-"  # starts the names of the second pass's own files, which `train adapt` adds
