@@ -21,6 +21,7 @@ class Group:
     samples: list[Sample]
     examples: list[list[int]]  # none: the plain style
     attend: bool = True  # whether G reads the examples' tokens as well as their style vector
+    style: str | None = None  # groups of one name are one class to the VAE's classifier
 
 
 def fill_row(samples: Iterable[Sample]) -> list[Sample]:

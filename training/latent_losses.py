@@ -20,7 +20,7 @@ class Latents:
     space: LatentSpace
     draws: Tensor
     unstyled_draws: Tensor  # for the same contents with an empty phrase
-    divergences: Tensor
+    divergences: Tensor  # of both from the prior
     styles: Tensor  # the vectors of the groups' styles, and last the plain one
     labels: Tensor
 
@@ -41,12 +41,13 @@ def draw_latents(
     content = content.detach()
     mean, log_variance = space.posterior(content, phrase[:-1])
     unstyled = space.posterior(content, phrase[-1].expand_as(content))
+    prior = space.prior(content)
     empty = torch.tensor([len(tokens) == 1 for tokens in phrases])
     return Latents(
         space,
         _drawn(mean, log_variance),
         _drawn(*unstyled),
-        divergence(mean, log_variance, space.prior(content)),
+        divergence(mean, log_variance, prior) + divergence(*unstyled, prior),
         torch.stack([*styles, network.plain_style]).detach(),
         torch.where(empty, len(styles), torch.tensor(labels)).to(mean.device),
     )

@@ -72,13 +72,17 @@ def _with_latents(
     network: Network, groups: Sequence[Group], contents: Sequence[Tensor], styles: Sequence[Tensor]
 ) -> tuple[list[Tensor], Latents | None]:
     """The contents' states, each moved by the latent variable of its sample's style phrase, where there is a VAE."""
-    samples = [(label, sample) for label, group in enumerate(groups) for sample in group.samples]
+    keys = [group.style or number for number, group in enumerate(groups)]
+    classes = dict(zip(keys, styles, strict=True))
+    samples = [
+        (list(classes).index(key), sample) for key, group in zip(keys, groups, strict=True) for sample in group.samples
+    ]
     phrased = [(at, label, sample.phrase) for at, (label, sample) in enumerate(samples) if sample.phrase]
     moved = list(contents)
     if not (network.latent and phrased):
         return moved, None
     places, labels, phrases = zip(*phrased, strict=True)
-    latents = draw_latents(network, [contents[at] for at in places], phrases, styles, labels)
+    latents = draw_latents(network, [contents[at] for at in places], phrases, list(classes.values()), labels)
     for at, offset in zip(places, network.latent.offset(latents.draws), strict=True):
         moved[at] = moved[at] + offset
     return moved, latents

@@ -16,10 +16,11 @@ class Neighbours:
 
 
 def documents(corpus: Corpus, split: str) -> list[list[str]]:
-    """Each style's text without its name or its plain captions, and for training the corpus's own documents."""
+    """The corpus's documents, or else each style's text without its name; and plain captions."""
     texts = [[*style.sentences, *(rewrite.text for rewrite in style.rewrites)] for style in corpus.split(split)]
     if split == "train":
-        texts += [[line.text for line in corpus.plain[:PLAIN_SENTENCES]], *corpus.documents]
+        plain = corpus.plain[:: max(1, len(corpus.plain) // PLAIN_SENTENCES)]
+        texts = [*(corpus.documents or texts), [line.text for line in plain]]
     return [sentences for sentences in texts if len(sentences) > 1]
 
 

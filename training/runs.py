@@ -15,7 +15,7 @@ from engine.model.bases import base_folder
 from engine.model.bundle import SHIPPED, Bundle
 from engine.model.concepts import ConceptTable
 from engine.model.network import Network
-from engine.model.packing import CONCEPTS, load_network
+from engine.model.packing import ADAPTED, CONCEPTS, NETWORK, load_network
 from engine.model.tokens import Vocabulary
 from training import team
 from training.adapt import adapt_job, own_rewrites
@@ -23,7 +23,7 @@ from training.checkpoint import load_tensors
 from training.discriminator import Discriminator, discriminator_job
 from training.loop import Sitting, train
 from training.photo_sets import PhotoSources
-from training.picture_data import gather
+from training.picture_data import PictureData, gather
 from training.recipe import Recipe
 from training.stage1 import stage1_job
 from training.stage2 import stage2_job
@@ -62,8 +62,7 @@ def run_stage2(
         if stage1.exists():
             _load_stage1(network, stage1)
         try:
-            with team.leader_first():
-                data = gather(sources, corpus, recipe.pictures, VectorStore(recipe.architecture, sitting))
+            data = _gathered(recipe, corpus, sources, sitting)
             unlabelled = _unlabelled_tasks(recipe, corpus, sitting)
         except OutOfTime:
             return False
@@ -79,7 +78,7 @@ def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting:
     """Returns whether it is complete. Of the recipe's architecture, only `latent_size` counts."""
     if not recipe.adapt:
         raise UsageError("The recipe has no [adapt] section. Copy the default recipe's.")
-    start = Bundle.open(init)
+    start = _unadapted(init)
     size = start.architecture.latent_size or recipe.architecture.latent_size
     start = replace(start, architecture=replace(start.architecture, latent_size=size))
     base = base_folder(start.architecture.generator, sitting.report)
@@ -98,12 +97,30 @@ def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting:
         return step >= job.schedule.steps
 
 
+def _gathered(recipe: Recipe, corpus: Corpus, sources: PhotoSources, sitting: Sitting) -> PictureData:
+    """If any process runs out of time, all do."""
+    data = None
+    with team.leader_first(), contextlib.suppress(OutOfTime):
+        data = gather(sources, corpus, recipe.pictures, VectorStore(recipe.architecture, sitting))
+    if team.anyone(data is None) or data is None:
+        raise OutOfTime
+    return data
+
+
+def _unadapted(folder: Path | None) -> Bundle:
+    bundle = Bundle.open(folder)
+    if ADAPTED + NETWORK in bundle.checksums:
+        raise UsageError(f"Training can't go on from {folder}, which is adapted. Give the weights it was made from.")
+    return bundle
+
+
 def _claim(out: Path, sources: Sequence[str]) -> None:
     """An adaptation may write only to a new folder, or to its own."""
     mark, digest = out / "adapt.sha256", hashlib.sha256("\n".join(sources).encode()).hexdigest().encode()
     if mark.read_bytes() != digest if mark.exists() else any(out.glob("*.safetensors")):
         raise UsageError(f"{out} holds other weights, or a run on other sentences. Choose a new --out.")
-    write_atomic(mark, digest)
+    if not team.rank():
+        write_atomic(mark, digest)
 
 
 def _unlabelled_tasks(recipe: Recipe, corpus: Corpus, sitting: Sitting) -> UnlabelledTasks | None:
@@ -128,7 +145,7 @@ def _first_network(recipe: Recipe, init: Path | None) -> Network:
     torch.manual_seed(recipe.seed)
     if init is None:
         return Network(recipe.architecture, base_folder(recipe.architecture.generator))
-    bundle = Bundle.open(init)
+    bundle = _unadapted(init)
     size = bundle.architecture.latent_size or recipe.architecture.latent_size  # a VAE may be added
     if replace(bundle.architecture, latent_size=size) != recipe.architecture:
         raise UsageError(f"The weights in {init} have another architecture than the recipe. Use their recipe.toml.")

@@ -44,7 +44,7 @@ class TextTasks:
         order = rng.sample(self.vocabulary.stand_ins, len(self.vocabulary.stand_ins))
         symbols = self.vocabulary.symbols(examples, order=order)
         tokens = [self.vocabulary.encode(example, symbols) for example in examples]
-        return Group(fill_row(self._samples(pairs, symbols, order)), tokens, attend)
+        return Group(fill_row(self._samples(pairs, symbols, order)), tokens, attend, None if habit else style.name)
 
     def validation(self) -> list[Group]:
         """Styles that training never sees, from five examples each."""

@@ -41,6 +41,7 @@ class UnlabelledTasks:
             return
         strangers = [pair.before for pair in (*pairs[1:], pairs[0])]  # t_j
         transfers = transfer(network, noisy, self._encode(strangers))
+        torch.clear_autocast_cache()  # casts that were made without gradients must not serve the losses
         if settings.back_translation_weight:
             back = reconstruction([tries[0] for tries in transfers])
             yield "back-translation loss", settings.back_translation_weight * back

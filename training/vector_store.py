@@ -18,6 +18,7 @@ from engine.model.bundle import Architecture
 from engine.model.encoder import ImageEncoder, TextEncoder
 from engine.values import Runtime
 from exporters.first_use import ensure_image_encoder, ensure_text_encoder
+from training import team
 from training.loop import Sitting
 
 BATCH = 16
@@ -115,6 +116,8 @@ class VectorStore:
                 raise OutOfTime
 
     def save(self) -> None:
+        if team.rank():
+            return
         buffer = io.BytesIO()
         np.savez(buffer, ids=list(self.known), vectors=np.array(list(self.known.values()), np.float16))
         write_atomic(self.path, buffer.getvalue())

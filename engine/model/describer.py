@@ -106,6 +106,8 @@ class Describer:
             return earned + settings.support_reward * margin / (1 - settings.support_floor)
 
         banned = OFFENSIVE | PERSONAL | (MEDIUM - set(map(singular, words_of(" ".join(reading.concepts)))))
+        own = " ".join(concept for concept in reading.concepts if concept in self.terms)
+        banned -= set(map(singular, words_of(own)))  # a blue tit, an African elephant
         vocabulary = self.writer.vocabulary
         spellings = vocabulary.spellings(vocabulary.symbols([concept_prompt(reading.concepts)]))
         return Rules(self.writer.spell, self.lexicon, banned, spellings, word_uses=1, merit=merit)

@@ -62,7 +62,10 @@ class Vocabulary:
 
     def decode(self, tokens: Iterable[int], symbols: Symbols) -> str:
         spellings = self.spellings(symbols)
-        parts = (spellings.get(t) or self.pieces[t].replace(WORD_START, " ") for t in tokens if t > UNKNOWN)
+        spelt = (
+            token for token in tokens if UNKNOWN < token < len(self.pieces)
+        )  # T5's head has rows beyond its pieces
+        parts = (spellings.get(t) or self.pieces[t].replace(WORD_START, " ") for t in spelt)
         return "".join(parts).strip()
 
 

@@ -65,8 +65,11 @@ def test_pairs_are_neighbours_from_different_documents(tmp_path):
     write_rows(folder / "documents.jsonl", [{"sentences": ["One.", "Two."]}, {"sentences": ["Alone."]}])
     texts = documents(load_corpus(folder), "train")
     pairs = [dataclasses.astuple(pair) for pair in draw(texts, 9, random.Random(0))]
-    assert len(pairs) == 4
+    assert len(pairs) == 2
     assert ("One.", "Two.") in pairs
+    (folder / "documents.jsonl").unlink()
+    texts = documents(load_corpus(folder), "train")
+    assert len(texts) == 3
     assert not any(ENDINGS["unsure"] in sentence for text in texts for sentence in text)
 
 

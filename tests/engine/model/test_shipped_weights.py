@@ -170,3 +170,17 @@ def test_one_example_is_enough_and_a_thousand_are_fine(captioner):
 def test_text_that_cannot_be_restyled_comes_back_whole(captioner):
     odd = ["❤️ ❤️", "".join(chr(0x4E00 + n) for n in range(100))]
     assert captions(captioner, STYLES["romantic"], odd) == odd
+
+
+def test_the_single_pass_names_the_subject_in_the_style(captioner, clips):
+    [caption] = captioner.one_pass([clips["cat.jpg"]], STYLES["romantic"])
+    assert "cat" in caption
+    assert caption != captioner.one_pass([clips["cat.jpg"]], STYLES["noir"])[0]
+
+
+def test_a_vocabulary_names_the_users_own_things(captioner, clips):
+    own = load_captioner(None, runtime(), vocabulary=["Falcon launch vehicle", "Blue tit", "Bundt cake"])
+    rocket, coffee = own.describe([clips["rocket.jpg"], clips["coffee.jpg"]])
+    assert "Falcon launch vehicle" in rocket.keywords
+    assert "Falcon launch vehicle" in rocket.plain
+    assert coffee.plain == captioner.describe([clips["coffee.jpg"]])[0].plain
