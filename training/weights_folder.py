@@ -18,6 +18,7 @@ from engine.model.packing import (
     HEAD_TOKENS,
     LEXICON,
     NETWORK,
+    STYLE_STEMS,
     WORD_CHANCES,
     load_network,
     pack_network,
@@ -27,7 +28,7 @@ from training.picture_data import PictureData
 from training.recipe import Recipe
 from training.text_corpus import Corpus
 from training.word_chances import fit_word_chances
-from training.word_lists import head_tokens, repeated_words
+from training.word_lists import head_tokens, repeated_words, style_stems
 
 
 def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus, data: PictureData) -> None:
@@ -40,6 +41,7 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
         NETWORK: pack_network(network, Network(recipe.architecture, base)),
         CONCEPTS: data.concepts.to_bytes(),
         WORD_CHANCES: chances.to_bytes(),
+        STYLE_STEMS: _lines(sorted(style_stems(corpus))),
         LEXICON: _lines(data.lexicon),
         HEAD_TOKENS: json.dumps(head_tokens(corpus, captions, Vocabulary(base))).encode(),
         "recipe.toml": recipe.source.encode(),

@@ -18,6 +18,7 @@ LEAST_OUTSIDE_WORD = 12  # uses in people's captions, for a word to count as no 
 FREQUENCY_PRIOR = 0.007
 HUB_PENALTY = 0.5  # against concepts that lie near the average photo
 LEAST_VISIBILITY = 1.0  # standard deviations by which a word must score higher in photos whose captions hold it
+FEW_STYLES, MANY_STYLES, MOSTLY = 3, 12, 5
 HEAD_SIZE = 8000
 
 
@@ -60,14 +61,28 @@ def concept_table(corpus: Corpus, store: VectorStore, photos: np.ndarray, captio
 
 def _are_things(names: Sequence[str], corpus: Corpus) -> np.ndarray:
     """A thing is a word that rewrites mostly take from their plain caption: "dog", but not "heart" or "day"."""
+    taken, added, _ = _stem_uses(corpus)
+    return np.array([" " not in name and added[stem(name)] <= taken[stem(name)] for name in names])
+
+
+def style_stems(corpus: Corpus) -> set[str]:
+    """Of words that many styles add, or that a few add and plain captions hardly ever supply."""
+    taken, added, styles = _stem_uses(corpus)
+    ratios = {root: 1 if count >= MANY_STYLES else MOSTLY for root, count in styles.items() if count >= FEW_STYLES}
+    return {root for root, ratio in ratios.items() if added[root] > ratio * taken[root]}
+
+
+def _stem_uses(corpus: Corpus) -> tuple[Counter[str], Counter[str], Counter[str]]:
+    """How often each stem is in a rewrite's plain caption, how often it is added, and by how many styles."""
     taken: Counter[str] = Counter()
     added: Counter[str] = Counter()
+    styles: Counter[str] = Counter()
     for style in corpus.split("train"):
-        for rewrite in style.rewrites:
-            plain = content_stems(rewrite.plain)
-            taken.update(plain)
-            added.update(content_stems(rewrite.text) - plain)
-    return np.array([" " not in name and added[stem(name)] <= taken[stem(name)] for name in names])
+        new = [content_stems(rewrite.text) - content_stems(rewrite.plain) for rewrite in style.rewrites]
+        taken.update(root for rewrite in style.rewrites for root in content_stems(rewrite.plain))
+        added.update(root for roots in new for root in roots)
+        styles.update(set().union(*new))
+    return taken, added, styles
 
 
 def is_fit(text: str) -> bool:

@@ -33,14 +33,14 @@ class DescribeSettings:
     """Tuned on the val splits."""
 
     beams: int = 4
-    word_reward: float = 0.3  # against beam search's liking for short captions
+    word_reward: float = 0.5  # against beam search's liking for short captions
     support_reward: float = 0.5  # for a word of the picture's best concept
-    chance_reward: float = 4.0  # for a word that every caption of such a photo would use
-    claim_penalty: float = 0.4  # for any word but a function word
+    chance_reward: float = 5.0  # for a word that every caption of such a photo would use
+    claim_penalty: float = 0.6  # for any word but a function word
     colour_penalty: float = 1.0  # one vector says which colours are there, but hardly whose they are
     final_merit: float = 1.5  # merit's weight among finished drafts; in the search, so much would buy word salad
     doubt_penalty: float = 0.5  # for a word that the picture does not support at all
-    rival_penalty: float = 1.0  # for a word whose support an earlier word explains
+    rival_penalty: float = 0.6  # for a word whose support an earlier word explains
     support_floor: float = 0.4  # the support at which a word neither earns nor costs
 
 

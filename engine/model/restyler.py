@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from torch import Tensor
 
-from engine.model.english import singular, tidy_spacing, words_of
+from engine.model.english import singular, stem, tidy_spacing, words_of
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.recheck import Candidate, likenesses, recheck, style_score
@@ -39,7 +39,7 @@ class RestyleSettings:
 
     temperatures: tuple[float, ...] = (0.0, 0.6, 0.6, 0.6, 0.7, 0.7)
     scale: float = 1.0  # λ at strength 1
-    example_bias: float = 0.0
+    example_bias: float = 1.0
     word_uses: int = 1
     least_kept: float = 0.6
     fluency: float = 1.0
@@ -149,7 +149,9 @@ class Restyler:
         words = words_of(plain)
         tags = ["#" + first + second for first, second in pairwise(words)]
         avoided = {singular(word.lower()) for word in wording.avoid}
-        banned = unsafe_words(plain, " ".join(voice.texts)) | (voice.subjects - set(map(singular, words))) | avoided
+        banned = unsafe_words(plain, " ".join(voice.texts)) | avoided
+        subjects = frozenset(root for root in voice.subjects if not any(stem(word).startswith(root) for word in words))
+        shown = words_of(" ".join(voice.texts))
         repeats = voice.repeats | allowed_repeats([plain])
         return Rules(
             self.writer.spell,
@@ -158,4 +160,6 @@ class Restyler:
             spellings,
             repeats,
             self.settings.word_uses,
+            banned_stems=subjects,
+            given=Lexicon([*words, *tags, *(word for word in shown if stem(word) not in subjects)]),
         )

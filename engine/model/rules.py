@@ -14,6 +14,7 @@ from engine.model.tokens import END, UNKNOWN, WORD_START, Vocabulary
 _GRAPHEME = regex.compile(r"\X")
 _UNIT = regex.compile(WORD.pattern + r"|(?!\s)\X")
 _LETTER = regex.compile(r"[\p{L}\p{N}_]")
+ROOT = 4  # letters; a shorter stem begins many words by chance
 _DANGLING = frozenset({"a", "an", "the", "and", "or", "their", "its", "my", "your", "our"})
 
 
@@ -65,6 +66,8 @@ class Rules:
     repeats: Mapping[tuple[str, ...], int] = field(default_factory=dict)
     word_uses: int = 2  # of any stem but a function word's
     merit: Callable[[str, Sequence[str]], float] | None = None  # of a word, after some units
+    banned_stems: frozenset[str] = frozenset()  # and what is derived from them, like "closely" from "close"
+    given: Lexicon | None = None  # in sampling: the words that the caption has cause to use
 
     def extend(self, draft: Draft, token: int, likelihood: float) -> Draft | None:
         """The draft with one more token, or None if that breaks a rule. END finishes it."""
@@ -87,14 +90,24 @@ class Rules:
                 if self._loops(units, letter):
                     return None
                 units = (*units, letter)
-        if word and not self.lexicon.begins(word):
+        if word and (not self.lexicon.begins(word) or self._is_trap(units, word)):
             return None
         if token == END and not _can_end(units):
             return None
         return Draft(draft.text + piece, units, word, draft.likelihood + likelihood, merit, draft.tokens + 1)
 
+    def _is_trap(self, units: tuple[str, ...], word: str) -> bool:
+        """A sample can't go back, so a barred word would have to grow into another: "document" into "documentary"."""
+        if self.given is None or len(word) < 3 or (self.given.begins(word) and not self.given.has(word)):
+            return False
+        if self.lexicon.has(word):
+            return not self._may_add_word(units, word)
+        return len(word) >= ROOT and any(root.startswith(word) for root in self.banned_stems)
+
     def _may_add_word(self, units: tuple[str, ...], word: str) -> bool:
         if not self.lexicon.has(word) or singular(word.strip("#'")) in self.banned or self._loops(units, word):
+            return False
+        if word not in FUNCTION_WORDS and self._is_borrowed(word):
             return False
         if units and units[-1] == word and (word, word) not in self.repeats:
             return False
@@ -102,6 +115,10 @@ class Rules:
             return word[0] != "#" or word not in units
         uses = sum(stem(unit) == stem(word) for unit in units if unit[:2] == word[:2])
         return uses < max(self.word_uses, self.repeats.get((stem(word),), 0))
+
+    def _is_borrowed(self, word: str) -> bool:
+        root = stem(word)
+        return root in self.banned_stems or any(root[:end] in self.banned_stems for end in range(ROOT, len(root)))
 
     def _loops(self, units: tuple[str, ...], unit: str) -> bool:
         run = (*units[-2:], unit)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from engine.model.english import FUNCTION_WORDS, WORD, singular, tidy_spacing, words_of
+from engine.model.english import FUNCTION_WORDS, WORD, stem, tidy_spacing, words_of
 from engine.model.inference import Examples, encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.rules import allowed_repeats
@@ -31,7 +31,7 @@ class Voice:
     longest: int  # in tokens
     symbols: Symbols
     lexicon: Lexicon
-    subjects: frozenset[str]  # singulars that belong to one example's picture, not to the style
+    subjects: frozenset[str]  # stems that belong to one example's picture, not to the style
     repeats: dict[tuple[str, ...], int]
 
 
@@ -92,8 +92,10 @@ def _own_words(read: Sequence[str], texts: Sequence[str]) -> set[str]:
 
 
 def _subjects(writer: Writer, read: Sequence[str], texts: Sequence[str]) -> frozenset[str]:
-    uses = Counter(word for text in texts for word in set(map(singular, words_of(text))))
+    uses = Counter(word for text in texts for word in set(map(stem, words_of(text))))
     # With a single example, a name in a sign-off can be told from a subject only by its capital.
     written = {word for text in read for word in WORD.findall(text) if len(texts) > 1 or word.islower()}
-    words = {singular(word.lower()) for word in written if word.lower() not in FUNCTION_WORDS}
-    return frozenset(word for word in words & writer.concepts.things if uses[word] <= max(1, len(texts) // 10))
+    words = {stem(word.lower()) for word in written if word.lower() not in FUNCTION_WORDS}
+    # Among very few examples, a word that one alone uses may well be a habit; then only known things are subjects.
+    suspects = words - writer.style_stems if len(texts) > 2 else words & writer.concepts.thing_stems
+    return frozenset(word for word in suspects if uses[word] <= max(1, len(texts) // 10))

@@ -10,7 +10,7 @@ from engine.model.concepts import ConceptTable
 from engine.model.inference import prepare
 from engine.model.lexicon import Lexicon
 from engine.model.network import Network
-from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, load_network
+from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, STYLE_STEMS, load_network
 from engine.model.rules import spell_pieces
 from engine.model.search import Searcher
 from engine.model.tokens import Vocabulary
@@ -24,6 +24,7 @@ class Writer:
     lexicon: Lexicon
     concepts: ConceptTable
     searcher: Searcher
+    style_stems: frozenset[str]  # of words that styles mostly add, and pictures seldom supply
 
     @classmethod
     def load(cls, bundle: Bundle, device: str, adapted: bool = False) -> "Writer":
@@ -36,4 +37,5 @@ class Writer:
             Lexicon(bundle.file(prefix + LEXICON).read_text(encoding="utf-8").split()),
             ConceptTable.read(bundle.file(CONCEPTS)),
             Searcher(network, json.loads(bundle.file(prefix + HEAD_TOKENS).read_bytes())),
+            frozenset(bundle.file(STYLE_STEMS).read_text(encoding="utf-8").split()),
         )

@@ -56,3 +56,11 @@ def test_offensive_words_need_the_examples_and_no_child():
     assert "sexy" in unsafe_words("A red car.", "What a day.")
     assert "sexy" not in unsafe_words("A red car.", "Sexy boots!")
     assert "sexy" in unsafe_words("Two girls by a red car.", "Sexy boots!")
+
+
+def test_a_sample_is_not_led_into_a_barred_word_or_its_relatives():
+    pieces = {10: " document", 11: " documentary", 12: " chil", 13: " cat", 14: " care"}
+    lexicon = Lexicon(["document", "documentary", "children", "chili", "cat", "caterpillar", "care", "career"])
+    stems = frozenset({"document", "children", "cat", "career"})
+    rules = Rules(pieces.get, lexicon, banned_stems=stems, given=Lexicon(["caterpillar"]))
+    assert [pieces[token] for token in pieces if rules.extend(Draft(), token, 0.0)] == [" cat", " care"]
