@@ -70,6 +70,11 @@ def tidy_spacing(text: str) -> str:
     return regex.sub(r"(?<=\w) (?=[.,](?: |$)|'s\b|n't\b)", "", text)
 
 
+def with_fitting_articles(text: str) -> str:
+    """Turns "a eel" into "an eel", where spelling settles it. A capital A in mid-sentence is left alone."""
+    return regex.sub(r"(^A|(?<= )a) (?=[aeio]\p{Ll}{2})(?!one|onc|eu|ewe|and\b)", r"\1n ", text)
+
+
 def as_sentence(text: str) -> str:
     text = tidy_spacing(text).rstrip(" .,")
     text = text.lower() if text.isupper() else text

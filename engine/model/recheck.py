@@ -5,10 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine.model.english import content_stems
+import regex
+
+from engine.model.english import content_stems, stem, with_fitting_articles, words_of
 from engine.model.rules import Draft
 from engine.model.voice import Voice, style_points, style_states
 from engine.model.writer import Writer
+
+PLACE = regex.compile(r"\b(?:at|behind|beside|by|in|near|on|under) (?:the|an?|its|his|her|their) (\w+)(?: (\w+))?")
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,8 @@ class Candidate:
     likeness: float  # cosine to the examples in E_s's style space
     echo: float  # how much of what it adds is spelt as the examples are
     invented: int  # things that neither the plain caption nor the examples name
+    misplaced: bool  # its first clause puts the subject by such a thing, which reads as a fact about the picture
+    parrots: bool  # it repeats three words of a single example, as it would in caption after caption
 
     @property
     def style_score(self) -> float:
@@ -38,10 +44,12 @@ def recheck(
     writer: Writer, voice: Voice, plains: Sequence[str], found: Sequence[Sequence[Draft]]
 ) -> list[list[Candidate]]:
     """Measure each plain caption's distinct drafts."""
-    distinct = [{draft.text.strip(): draft for draft in drafts} for drafts in found]
+    distinct = [{with_fitting_articles(draft.text.strip()): draft for draft in drafts} for drafts in found]
     likeness = iter(likenesses(writer, voice, [text for drafts in distinct for text in drafts]))
     habits = Counter(run for text in voice.texts for run in _letter_runs(text))
     shown = content_stems(" ".join(voice.texts))
+    phrases = Counter(phrase for text in voice.texts for phrase in _word_runs(text))
+    said_once = {phrase for phrase, count in phrases.items() if count == 1 and len(voice.texts) > 2}
     results = []
     for plain, drafts in zip(plains, distinct, strict=True):
         content, plain_runs = content_stems(plain), _letter_runs(plain)
@@ -50,11 +58,21 @@ def recheck(
             stems = content_stems(text)
             kept = len(content & stems) / len(content) if content else 1.0
             echoes = sum(habits[run] for run in _letter_runs(text) - plain_runs) / len(voice.texts)
-            invented = len((stems - content - shown) & writer.concepts.thing_stems)
+            invented = (stems - content - shown) & writer.concepts.thing_stems
+            places = PLACE.findall(regex.split(r"[,.;:!?]", text.lower())[0])
+            misplaced = any(stem(word) in invented for place in places for word in place)
+            parrots = not said_once.isdisjoint(_word_runs(text) - _word_runs(plain))
             fluency = draft.likelihood / draft.tokens
-            candidates.append(Candidate(text, fluency, kept, next(likeness), math.log1p(echoes), invented))
+            candidates.append(
+                Candidate(text, fluency, kept, next(likeness), math.log1p(echoes), len(invented), misplaced, parrots)
+            )
         results.append(candidates)
     return results
+
+
+def _word_runs(text: str) -> set[tuple[str, ...]]:
+    words = words_of(text)
+    return {tuple(words[at : at + 3]) for at in range(len(words) - 2)}
 
 
 def _letter_runs(text: str) -> set[str]:

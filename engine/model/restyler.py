@@ -37,16 +37,17 @@ PLAIN_STYLE = Style("plain", PLAIN_EXAMPLES)
 class RestyleSettings:
     """Tuned on the val splits."""
 
-    temperatures: tuple[float, ...] = (0.0, 0.6, 0.6, 0.6, 0.7, 0.7)
+    temperatures: tuple[float, ...] = (0.0, 0.6, 0.7, 0.7, 0.8, 0.8)
     scale: float = 1.0  # λ at strength 1
     example_bias: float = 1.0
     word_uses: int = 1
     least_kept: float = 0.6
-    fluency: float = 1.0
-    kept: float = 1.5
+    fluency: float = 1.3
+    kept: float = 1.2
     likeness: float = 3.0
-    echo: float = 0.3
-    invented: float = 0.2
+    echo: float = 0.7
+    invented: float = 0.7
+    parrots: float = 0.5
 
 
 class Restyler:
@@ -106,13 +107,14 @@ class Restyler:
 
     def _passes(self, candidate: Candidate, wording: Wording) -> bool:
         fits = wording.max_words is None or word_count(candidate.text) <= wording.max_words
-        return fits and candidate.kept >= self.settings.least_kept and not mentions(candidate.text, wording.avoid)
+        true = candidate.kept >= self.settings.least_kept and not candidate.misplaced
+        return fits and true and not mentions(candidate.text, wording.avoid)
 
     def _merit(self, candidate: Candidate, strength: float) -> float:
         weights = self.settings
         style = weights.likeness * candidate.likeness + weights.echo * candidate.echo
         truth = weights.kept * candidate.kept - weights.invented * candidate.invented
-        return strength * style + truth + weights.fluency * candidate.fluency
+        return strength * style + truth + weights.fluency * candidate.fluency - weights.parrots * candidate.parrots
 
     def _plan(self, voice: Voice, wording: Wording, attempt: int) -> Plan:
         temperatures = self.settings.temperatures

@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 from engine.media.decode import decode
 from engine.model.bundle import SHIPPED, Bundle
 from engine.model.english import content_stems, words_of
+from engine.model.recheck import recheck
+from engine.model.rules import Draft
 from engine.model.safety import OFFENSIVE, holds
 from engine.model.trimming import mentions
 from engine.styles.builtin import builtin_styles
@@ -184,3 +186,11 @@ def test_a_vocabulary_names_the_users_own_things(captioner, clips):
     assert "Falcon launch vehicle" in rocket.keywords
     assert "Falcon launch vehicle" in rocket.plain
     assert coffee.plain == captioner.describe([clips["coffee.jpg"]])[0].plain
+
+
+def test_recheck_sees_invented_places_and_parroting(captioner):
+    texts = ["A eel waits by the door, full of joy.", "An eel swims, its heart full of devotion."]
+    voice = captioner.restyler.voice(Style("romantic", tuple(ROMANTIC.read_text(encoding="utf-8").splitlines())))
+    [[placed, parroted]] = recheck(captioner.writer, voice, ["An eel."], [[Draft(text, tokens=9) for text in texts]])
+    assert placed.text.startswith("An eel")
+    assert (placed.misplaced, placed.parrots, parroted.misplaced, parroted.parrots) == (True, False, False, True)
