@@ -25,6 +25,8 @@ from engine.values import Description
 MOST_TOKENS = 32
 KEYWORDS = 5
 MEDIUM = word_set("photo photograph picture image")  # "a black and white photo of" is mostly filler, and often false
+NO_SCENE = word_set("screenshot logo icon blank")  # one sentence tells little of these, and may misread them
+NO_SCENE_FLOOR, NO_SCENE_PENALTY = 0.45, 20.0
 FREE_OVERLAP = 0.3  # things that merely go together overlap about this much
 
 
@@ -124,7 +126,8 @@ class Describer:
 
 
 def _confidence(draft: Draft, evidence: Evidence) -> float:
-    """High when G was sure of its tokens and the picture supports its words."""
+    """High when G was sure of its tokens and the picture supports its words. Low for what is no photo of a scene."""
     supports = [support for word in draft.units if (support := evidence.support(word)) is not None]
     odds = 2.0 * draft.likelihood / draft.tokens + 4.0 * sum(supports) / max(1, len(supports))
+    odds -= NO_SCENE_PENALTY * max(0.0, max(evidence.support(word) or 0.0 for word in NO_SCENE) - NO_SCENE_FLOOR)
     return round(1 / (1 + math.exp(-odds)), 3)

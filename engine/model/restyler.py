@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
 
+import regex
 from torch import Tensor
 
 from engine.model.english import singular, stem, tidy_spacing, words_of
@@ -63,8 +64,12 @@ class Restyler:
         voice = self.voice(style or PLAIN_STYLE)
         unstyled = style is None or wording.strength == 0
         ranked: list[list[Candidate]] = [[] for _ in plains]
-        if not unstyled or wording.variants > 1:
-            ranked = self._candidates(plains, self.voice(PLAIN_STYLE) if unstyled else voice, wording)
+        if not unstyled:
+            ranked = self._candidates(plains, voice, wording)
+        elif wording.variants > 1:  # G would copy a whole plain caption, but words a gappy one anew
+            gappy = [regex.sub(r"(?i)^(?:an?|the) |\b(?:is|are) ", "", plain) for plain in plains]
+            found = self._candidates(gappy, self.voice(PLAIN_STYLE), wording)
+            ranked = [[c for c in each if c.kept == 1 and not c.invented] for each in found]
 
         results = []
         for plain, candidates in zip(limited, ranked, strict=True):

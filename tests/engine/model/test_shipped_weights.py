@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skimage.data
+from PIL import Image
 from typer.testing import CliRunner
 
 from engine.media.decode import decode
@@ -111,10 +113,11 @@ def test_a_stray_frame_does_not_mislead(captioner, clips):
     assert captioner.describe([clip])[0].plain == captioner.describe([clips["cat.jpg"]])[0].plain
 
 
-def test_a_blank_frame_is_least_confident(captioner, clips):
-    blank = captioner.encode(np.full((1, 224, 224, 3), 128, np.uint8))
-    nothing, *photos = captioner.describe([blank, clips["cat.jpg"], clips["coffee.jpg"], clips["motorcycle.jpg"]])
-    assert nothing.confidence < min(photo.confidence for photo in photos)
+def test_a_blank_frame_and_a_logo_are_least_confident(captioner, clips):
+    logo = np.asarray(Image.fromarray(skimage.data.logo()).convert("RGB").resize((224, 224)))
+    others = captioner.describe([captioner.encode(frame[None]) for frame in (np.full_like(logo, 128), logo)])
+    photos = captioner.describe([clips["cat.jpg"], clips["coffee.jpg"], clips["motorcycle.jpg"]])
+    assert max(other.confidence for other in others) < 0.3 < min(photo.confidence for photo in photos)
 
 
 def test_emoji_accents_and_tags_survive_and_subjects_do_not_leak(captioner):
