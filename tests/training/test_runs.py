@@ -61,7 +61,7 @@ def tiny(tmp_path_factory):
 def test_both_stages_learn(tiny):
     text, captions = losses(tiny.first, "validation text loss"), losses(tiny.second, "validation caption loss")
     assert text[-1] < 0.9 * text[0]
-    assert captions[-1] < 0.5 * captions[0]
+    assert captions[-1] < min(captions[0], 0.2)  # an untrained network has about 10
     assert "Stage 2 is complete" in tiny.second.stderr
 
 
