@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from engine.model.bundle import MANIFEST, Architecture, BaseModel, manifest_text
@@ -45,7 +44,7 @@ class Library:
         result = subprocess.run(
             [*command, "--model", "weights", *outputs.split()],
             cwd=self.folder,
-            env=os.environ | {"STYLECAP_HOME": str(self.folder / f"home-{home_of(outputs)}")},
+            env=os.environ | {"STYLECAP_HOME": str(self.folder / "home")},
             capture_output=True,
             text=True,
         )
@@ -54,16 +53,10 @@ class Library:
         return json.loads(result.stderr.splitlines()[-1]) | {"seconds": time.perf_counter() - start}
 
 
-def home_of(outputs: str) -> str:
-    """XMP has a home of its own, so that the set-up can use two cores without the runs locking each other out."""
-    return "xmp" if "xmp" in outputs else "others"
-
-
 def long_runs(library: Library) -> list[str]:
     """Caption everything. Returns the checks that failed."""
     groups = ["--sidecar xmp --no-cache", " ".join(output for output in OUTPUTS if "xmp" not in output)]
-    with ThreadPoolExecutor() as pool:
-        reports = list(pool.map(library.run, (f"{outputs} --device cpu" for outputs in groups)))
+    reports = [library.run(f"{outputs} --device cpu") for outputs in groups]
     faults = []
     for outputs, report in zip(groups, reports, strict=True):
         memory = report["memory"]
