@@ -19,8 +19,7 @@ def documents(corpus: Corpus, split: str) -> list[list[str]]:
     """The corpus's documents, or else each style's text without its name; and plain captions."""
     texts = [[*style.sentences, *(rewrite.text for rewrite in style.rewrites)] for style in corpus.split(split)]
     if split == "train":
-        plain = corpus.plain[:: max(1, len(corpus.plain) // PLAIN_SENTENCES)]
-        texts = [*(corpus.documents or texts), [line.text for line in plain]]
+        texts = [*(corpus.documents or texts), corpus.some_plain(PLAIN_SENTENCES)]
     return [sentences for sentences in texts if len(sentences) > 1]
 
 

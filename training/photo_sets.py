@@ -1,6 +1,5 @@
 """Captioned photos for stage 2, from the data sets' own files, JSON Lines, or a folder with sidecars."""
 
-import gzip
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,7 @@ from engine.errors import UsageError
 from engine.media.find import find_media
 from engine.text_files import decode_text
 from training.official import MALFORMED, Photo, read_annotations
-from training.text_corpus import read_rows
+from training.text_corpus import read_rows, read_unzipped
 from training.vector_store import text_key
 
 VAL_SHARE, MOST_VAL = 20, 200
@@ -83,8 +82,7 @@ def assign_splits(photos: Mapping[str, Photo], ids: Path | None) -> None:
     """Splits come from the `ids` file, else from the captions' own, else a few photos are held out by their ids."""
     if ids:
         try:
-            data = gzip.decompress(ids.read_bytes()) if ids.suffix == ".gz" else ids.read_bytes()
-            splits = {id_: split for split, listed in json.loads(data).items() for id_ in listed}
+            splits = {id_: split for split, listed in json.loads(read_unzipped(ids)).items() for id_ in listed}
         except (*MALFORMED, EOFError) as error:
             raise UsageError(f"{ids} is not the photo_ids.json.gz of a weights folder: {error}") from error
         for photo in photos.values():

@@ -78,9 +78,7 @@ def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting:
     """Returns whether it is complete. Of the recipe's architecture, only `latent_size` counts."""
     if not recipe.adapt:
         raise UsageError("The recipe has no [adapt] section. Copy the default recipe's.")
-    start = _unadapted(init)
-    size = start.architecture.latent_size or recipe.architecture.latent_size
-    start = replace(start, architecture=replace(start.architecture, latent_size=size))
+    start = _starting_weights(init, recipe)
     base = base_folder(start.architecture.generator, sitting.report)
     torch.manual_seed(recipe.seed)
     network, vocabulary = load_network(start), Vocabulary(base)
@@ -107,11 +105,13 @@ def _gathered(recipe: Recipe, corpus: Corpus, sources: PhotoSources, sitting: Si
     return data
 
 
-def _unadapted(folder: Path | None) -> Bundle:
+def _starting_weights(folder: Path | None, recipe: Recipe) -> Bundle:
+    """The weights to go on from. If they have no VAE, they gain the recipe's."""
     bundle = Bundle.open(folder)
     if ADAPTED + NETWORK in bundle.checksums:
         raise UsageError(f"Training can't go on from {folder}, which is adapted. Give the weights it was made from.")
-    return bundle
+    size = bundle.architecture.latent_size or recipe.architecture.latent_size
+    return replace(bundle, architecture=replace(bundle.architecture, latent_size=size))
 
 
 def _claim(out: Path, sources: Sequence[str]) -> None:
@@ -145,11 +145,10 @@ def _first_network(recipe: Recipe, init: Path | None) -> Network:
     torch.manual_seed(recipe.seed)
     if init is None:
         return Network(recipe.architecture, base_folder(recipe.architecture.generator))
-    bundle = _unadapted(init)
-    size = bundle.architecture.latent_size or recipe.architecture.latent_size  # a VAE may be added
-    if replace(bundle.architecture, latent_size=size) != recipe.architecture:
+    bundle = _starting_weights(init, recipe)
+    if bundle.architecture != recipe.architecture:
         raise UsageError(f"The weights in {init} have another architecture than the recipe. Use their recipe.toml.")
-    return load_network(replace(bundle, architecture=recipe.architecture))
+    return load_network(bundle)
 
 
 def _load_stage1(network: Network, path: Path) -> None:

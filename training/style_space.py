@@ -18,7 +18,7 @@ BATCH = 100
 
 @torch.no_grad()
 def fit_plain_style(network: Network, corpus: Corpus, vocabulary: Vocabulary) -> None:
-    plain = [line.text for line in corpus.plain[:: max(1, len(corpus.plain) // PLAIN_SENTENCES)]]
+    plain = corpus.some_plain(PLAIN_SENTENCES)
     network.plain_style.copy_(_style_vectors(network, vocabulary, plain).mean(0))
 
 

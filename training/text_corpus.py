@@ -40,14 +40,22 @@ class Corpus:
     photo_captions: dict[str, list[str]]
     documents: list[list[str]] = field(default_factory=list)  # unlabelled: each is sentences of one writer, in order
 
+    def some_plain(self, count: int) -> list[str]:
+        """About so many plain captions, spread over all topics."""
+        return [line.text for line in self.plain[:: max(1, len(self.plain) // count)]]
+
     def split(self, name: str) -> list[CorpusStyle]:
         return [style for style in self.styles if style.split == name]
+
+
+def read_unzipped(path: Path) -> bytes:
+    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
 
 
 def read_rows(path: Path) -> Iterator[dict]:
     """The objects of a JSON Lines file, which may be gzipped."""
     try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        data = read_unzipped(path)
     except (OSError, EOFError) as error:
         raise UsageError(f"Can't read {path}: {error}") from error
     for number, line in enumerate(data.splitlines(), 1):

@@ -11,6 +11,7 @@ import numpy as np
 from engine.atomic import write_atomic
 from engine.model.bases import base_folder
 from engine.model.bundle import MANIFEST, Architecture, Bundle, manifest_text
+from engine.model.english import repeated_words
 from engine.model.network import Network
 from engine.model.packing import (
     ADAPTED,
@@ -28,7 +29,7 @@ from training.picture_data import PictureData
 from training.recipe import Recipe
 from training.text_corpus import Corpus
 from training.word_chances import fit_word_chances
-from training.word_lists import head_tokens, repeated_words, style_stems
+from training.word_lists import head_tokens, style_stems
 
 
 def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus, data: PictureData) -> None:
@@ -52,7 +53,7 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
 
 def write_adapted(folder: Path, network: Network, start: Bundle, recipe: Recipe, sentences: Sequence[str]) -> None:
     """The change is packed apart from `start`'s: added to it, so small a change would be lost in the rounding."""
-    files = {name: start.file(name).read_bytes() for name in start.checksums if not name.startswith(ADAPTED)}
+    files = {name: start.file(name).read_bytes() for name in start.checksums}
     vocabulary = Vocabulary(base_folder(start.architecture.generator))
     tokens = {token for text in sentences for token in vocabulary.encode(text, {})}
     adapted = {

@@ -107,12 +107,6 @@ def lexicon(corpus: Corpus, outside: Iterable[str]) -> list[str]:
     return sorted(word for word in words if word[0] not in "#@" and not re.search(r"([a-z])\1\1|_", word))
 
 
-def repeated_words(sentences: Sequence[str]) -> set[str]:
-    """The words of a user's own text that are unlikely to be typos."""
-    uses = Counter(word for text in sentences for word in set(words_of(text)))
-    return {word for word, count in uses.items() if count > 1}
-
-
 def head_tokens(corpus: Corpus, captions: Sequence[str], vocabulary: Vocabulary) -> list[int]:
     """The commonest target tokens. Decoding scores only these and the tokens of its own input."""
     texts = [*captions, *(rewrite.text for style in corpus.split("train") for rewrite in style.rewrites)]

@@ -9,6 +9,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from engine.model.english import singular, stem
+from engine.model.levels import to_levels
 
 CANDIDATES = 60
 CONCEPT_TEXT = "a photo of {}."
@@ -72,9 +73,8 @@ class ConceptTable:
         return frozenset(map(stem, self.things))
 
     def to_bytes(self) -> bytes:
-        scales = np.abs(self.vectors).max(1, keepdims=True).clip(1e-9) / 127
+        levels, scales = to_levels(self.vectors)
         names = np.frombuffer("\n".join(self.names).encode(), np.uint8)
-        levels = np.round(self.vectors / scales).astype(np.int8)
         whole = {field: getattr(self, field) for field in _WHOLE}
         return save({"names": names, "levels": levels, "scales": scales} | whole)
 

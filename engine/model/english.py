@@ -1,5 +1,8 @@
 """The little English grammar that decoding needs. None of it belongs to any style."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import regex
 
 WORD = regex.compile(r"[#@]?[\p{L}\p{M}\p{N}_]+(?:['’][\p{L}\p{M}]+)*")
@@ -36,6 +39,12 @@ PEOPLE = CHILDREN | word_set("man men woman women lady ladies guy people")
 
 def words_of(text: str) -> list[str]:
     return WORD.findall(text.lower().replace("’", "'"))
+
+
+def repeated_words(sentences: Sequence[str]) -> set[str]:
+    """The words of a user's own text that are unlikely to be typos."""
+    uses = Counter(word for text in sentences for word in set(words_of(text)))
+    return {word for word, count in uses.items() if count > 1}
 
 
 def singular(word: str) -> str:

@@ -53,6 +53,7 @@ def recheck(
     results = []
     for plain, drafts in zip(plains, distinct, strict=True):
         content, plain_runs = content_stems(plain), _letter_runs(plain)
+        parrotable = said_once - _word_runs(plain)
         candidates = []
         for text, draft in drafts.items():
             stems = content_stems(text)
@@ -61,7 +62,7 @@ def recheck(
             invented = (stems - content - shown) & writer.concepts.thing_stems
             places = PLACE.findall(regex.split(r"[,.;:!?]", text.lower())[0])
             misplaced = any(stem(word) in invented for place in places for word in place)
-            parrots = not said_once.isdisjoint(_word_runs(text) - _word_runs(plain))
+            parrots = not parrotable.isdisjoint(_word_runs(text))
             fluency = draft.likelihood / draft.tokens
             candidates.append(
                 Candidate(text, fluency, kept, next(likeness), math.log1p(echoes), len(invented), misplaced, parrots)

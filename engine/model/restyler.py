@@ -134,15 +134,16 @@ class Restyler:
         symbols = [vocabulary.symbols([plain], voice.symbols) for plain in plains]
         tokens = [vocabulary.encode(plain, own) for plain, own in zip(plains, symbols, strict=True)]
         contents = encode_apart(network.content_extractor, [network.embed(row) for row in tokens])
+        seeds = [f"{wording.seed} {attempt} {plain}" for plain in plains]
         return [
             Request(
-                content + style + self._phrase(content, voice, f"{wording.seed} {attempt} {plain}"),
+                content + style + self._phrase(content, voice, seed),
                 row,
                 self._rules(plain, voice, wording, vocabulary.spellings(own)),
                 most_tokens=int(1.3 * len(row)) + voice.longest + 8,
-                seed=f"{wording.seed} {attempt} {plain}",
+                seed=seed,
             )
-            for plain, own, row, content in zip(plains, symbols, tokens, contents, strict=True)
+            for plain, own, row, content, seed in zip(plains, symbols, tokens, contents, seeds, strict=True)
         ]
 
     def _phrase(self, content: Tensor, voice: Voice, seed: str) -> Tensor | float:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from engine.model.english import FUNCTION_WORDS, WORD, stem, tidy_spacing, words_of
+from engine.model.english import FUNCTION_WORDS, WORD, repeated_words, stem, tidy_spacing, words_of
 from engine.model.inference import Examples, encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.rules import allowed_repeats
@@ -86,9 +86,9 @@ def _ends(parts: list, most: int) -> list:
 
 def _own_words(read: Sequence[str], texts: Sequence[str]) -> set[str]:
     """Words that the examples add to the lexicon. One that a single example of several holds may be a typo."""
-    uses = Counter(word for text in texts for word in set(words_of(text)))
+    repeated = repeated_words(texts)
     words = {word for text in read for word in words_of(text)}
-    return {word for word in words if uses[word] > 1 or len(texts) < 3 or word[0] in "#@" or not word.isascii()}
+    return {word for word in words if word in repeated or len(texts) < 3 or word[0] in "#@" or not word.isascii()}
 
 
 def _subjects(writer: Writer, read: Sequence[str], texts: Sequence[str]) -> frozenset[str]:

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from engine.model.levels import to_levels
+
 _MATRICES = ("down", "up")
 
 
@@ -25,9 +27,7 @@ class WordChances:
     def to_bytes(self) -> bytes:
         stored = {"words": np.frombuffer("\n".join(self.words).encode(), np.uint8)}
         for name in _MATRICES:
-            matrix = getattr(self, name)
-            stored[f"{name}/scales"] = scales = np.abs(matrix).max(1, keepdims=True).clip(1e-9) / 127
-            stored[name] = np.round(matrix / scales).astype(np.int8)
+            stored[name], stored[f"{name}/scales"] = to_levels(getattr(self, name))
         return save(stored | {"centre": self.centre, "bias": self.bias})
 
     @classmethod
