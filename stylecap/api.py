@@ -45,6 +45,7 @@ class Caption:
 def load(
     model: PathName | None = None,
     *,
+    fast: bool = False,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     batch_size: int = 16,
     threads: int | None = None,
@@ -57,7 +58,8 @@ def load(
     if batch_size < 1 or (threads is not None and threads < 1):
         raise UsageError("batch_size and threads must be at least 1.")
     folder = None if model is None else Path(model)
-    captioner = load_captioner(folder, Runtime(device, batch_size, threads), report, vocabulary=_terms(vocabulary))
+    runtime = Runtime(device, batch_size, threads, fast)
+    captioner = load_captioner(folder, runtime, report, vocabulary=_terms(vocabulary))
     return StyleCaptioner(captioner, Bundle.open(folder).architecture.image_size, batch_size)
 
 

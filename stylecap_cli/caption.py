@@ -23,6 +23,7 @@ from engine.values import Runtime
 from stylecap_cli import caption_options as own
 from stylecap_cli import console, options
 from stylecap_cli.caption_display import Display
+from stylecap_cli.ray_address import split_address
 
 
 def caption(
@@ -54,17 +55,20 @@ def caption(
     dry_run: own.DryRun = False,
     frames: own.Frames = 8,
     model: options.Model = None,
+    fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
     batch_size: options.BatchSize = 16,
     threads: options.Threads = None,
     no_cache: own.NoCache = False,
+    ray: own.Ray = False,
     quiet: options.Quiet = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Caption photos and videos. With -o or --sidecar, a rerun does only what is new."""
-    runtime = options.runtime(device, batch_size, threads)
+    runtime = options.runtime(device, batch_size, threads, fast)
+    address, paths = split_address(paths or []) if ray else (None, paths or [])
     request = Request(
-        paths=_all_paths(paths or [], files_from, null),
+        paths=_all_paths(paths, files_from, null),
         styles=resolve_styles(style or [], column, console.warn),
         shard=Shard.parse(shard) if shard is not None else None,
         bundle=Bundle.open(model),
@@ -85,6 +89,8 @@ def caption(
         dry_run=dry_run,
         use_cache=not no_cache,
         batch_size=batch_size,
+        fast=fast,
+        ray=address,
         device=partial(resolve_device, runtime),
     )
     display = Display(request, format)

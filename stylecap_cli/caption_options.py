@@ -9,6 +9,7 @@ from engine.outputs.existing import IfExists as Mode
 from engine.outputs.naming import Naming
 from engine.outputs.sidecar_files import SidecarKind
 from stylecap_cli.options import OUTPUT, RUNNING, WORDING
+from stylecap_cli.ray_address import FORMS
 
 FILES = "Choosing files"
 RERUNS = "Reruns"
@@ -86,3 +87,12 @@ RetryFailed = Annotated[bool, _option(RERUNS, "--retry-failed", help="Try files 
 
 Frames = Annotated[int, _option(RUNNING, "--frames", min=1, max=20, metavar="N", help="Frames taken from a video.")]
 NoCache = Annotated[bool, _option(RUNNING, "--no-cache", help="Neither read nor keep vectors and plain captions.")]
+Ray = Annotated[
+    bool,
+    _option(
+        RUNNING,
+        "--ray",
+        help=f"Run on a Ray cluster: a new one on this machine, or with `--ray ADDRESS` the one at {FORMS}. "
+        "An argument of any other form is a PATH.",
+    ),
+]

@@ -15,13 +15,14 @@ def doctor(
         bool, typer.Option("--download", help="Fetch and export the models now, so that later runs need no network.")
     ] = False,
     model: options.Model = None,
+    fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
     threads: options.Threads = None,
     quiet: options.Quiet = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Show versions, the device in use, models, folders and formats."""
-    runtime = options.runtime(device, threads=threads)
+    runtime = options.runtime(device, threads=threads, fast=fast)
     if download:
         fetch_models(model, runtime, console.info)
     topics = examine(model, runtime)

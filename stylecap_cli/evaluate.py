@@ -44,6 +44,7 @@ def evaluate(
     strength: options.Strength = 1.0,
     seed: options.Seed = 0,
     model: options.Model = None,
+    fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
     batch_size: options.BatchSize = 16,
     threads: options.Threads = None,
@@ -70,7 +71,7 @@ def evaluate(
     styles = resolve_styles(style or (), column, console.warn)
     require_packages()
 
-    bundle, runtime = Bundle.open(model), options.runtime(device, batch_size, threads)
+    bundle, runtime = Bundle.open(model), options.runtime(device, batch_size, threads, fast)
     captioner = load_captioner(model, runtime, console.info, suite is not Suite.unseen)
     tower = _text_tower(bundle, runtime) if metrics is Metrics.all else None
     sets = EvalData(
@@ -89,6 +90,8 @@ def evaluate(
         result.notes.append("sACC is a fine-tuned BERT's, not the default judge's.")
 
     run = {"suite": suite, "split": split, "model": bundle.fingerprint, "strength": strength, "seed": seed}
+    if fast:
+        run["fast"] = True
     show(result, run, form)
     if captions:
         write_rows(captions, map(asdict, result.captions))

@@ -112,6 +112,12 @@ Model = Annotated[
         "--model", metavar="DIR", help="A weights folder to use in place of the shipped one.", rich_help_panel=RUNNING
     ),
 ]
+Fast = Annotated[
+    bool,
+    typer.Option(
+        "--fast", help="A lighter encoder and a shorter search: quicker, and less accurate.", rich_help_panel=RUNNING
+    ),
+]
 Device = Annotated[DeviceName, typer.Option("--device", help="Where the networks run.", rich_help_panel=RUNNING)]
 BatchSize = Annotated[
     int,
@@ -146,5 +152,7 @@ def wording(
     return Wording(strength, variants, seed, max_words, tuple(dict.fromkeys(filter(None, words))))
 
 
-def runtime(device: DeviceName = DeviceName.auto, batch_size: int = 16, threads: int | None = None) -> Runtime:
-    return Runtime(device.value, batch_size, threads)
+def runtime(
+    device: DeviceName = DeviceName.auto, batch_size: int = 16, threads: int | None = None, fast: bool = False
+) -> Runtime:
+    return Runtime(device.value, batch_size, threads, fast)

@@ -53,6 +53,7 @@ def restyle(
     ] = False,
     format: options.Format = None,
     model: options.Model = None,
+    fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
     batch_size: options.BatchSize = 16,
     threads: options.Threads = None,
@@ -65,7 +66,7 @@ def restyle(
         options.wording(strength, variants, seed, max_words, avoid),
         Affixes(prefix, suffix),
         model,
-        options.runtime(device, batch_size, threads),
+        options.runtime(device, batch_size, threads, fast),
     )
     too_long: list[int] = []
     done = 0

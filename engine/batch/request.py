@@ -62,6 +62,8 @@ class Request:
     dry_run: bool = False
     use_cache: bool = True
     batch_size: int = 16
+    fast: bool = False
+    ray: str | None = None  # a cluster's address, or "" to start one on this machine
     device: Callable[[], str] = lambda: "cpu"  # finding out may import torch, so it is asked only when there is work
 
     def __post_init__(self) -> None:
@@ -84,6 +86,11 @@ class Request:
     def writes_files(self) -> bool:
         return bool(self.tables or self.sidecars)
 
+    @property
+    def image_size(self) -> int:
+        """The side of the square that pictures are decoded to."""
+        return self.bundle.architecture.image_size
+
     @cached_property
     def voices(self) -> dict[str, Style | None]:
         """The styles by the name that their rows get."""
@@ -102,8 +109,10 @@ class Request:
     @cached_property
     def cache_keys(self) -> CacheKeys:
         ours, network = version("stylecap"), self.bundle.architecture
-        encoder = _digest(ours, astuple(network.encoder), network.image_size, network.vector_size)
-        return CacheKeys(encoder, _digest(ours, self.bundle.fingerprint, *self.vocabulary), self.frames, self.device)
+        mode = [{"fast": True}] if self.fast else []  # not a bare word, which could be a term of the vocabulary
+        encoder = _digest(ours, astuple(network.encoder), network.image_size, network.vector_size, *mode)
+        weights = _digest(ours, self.bundle.fingerprint, *self.vocabulary, *mode)
+        return CacheKeys(encoder, weights, self.frames, self.device)
 
 
 def _digest(*values: object) -> str:
