@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Literal
 from engine.errors import MediaError, UsageError
 from engine.model.bases import Report, silent
 from engine.model.bundle import Bundle
+from engine.model.describer_names import DescriberName
 from engine.values import Kind, Runtime, Style, Styled, Wording
-from stylecap.loading import load_captioner
+from stylecap.loading import load_captioner, load_smolvlm_captioner
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from engine.model.captioner import Captioner
+    from engine.batch.request import Captioner
 
 PathName = str | os.PathLike[str]
 OnError = Callable[[str, MediaError], None]
@@ -45,6 +46,7 @@ class Caption:
 def load(
     model: PathName | None = None,
     *,
+    describer: Literal["builtin", "smolvlm"] = "builtin",
     fast: bool = False,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     batch_size: int = 16,
@@ -55,12 +57,15 @@ def load(
     """Load the shipped weights, or those in `model`. The first call downloads and exports, and tells `report` so."""
     if device not in ("auto", "cpu", "cuda"):
         raise UsageError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}.")
+    if describer not in tuple(DescriberName):
+        raise UsageError(f"describer must be 'builtin' or 'smolvlm', not {describer!r}.")
     if batch_size < 1 or (threads is not None and threads < 1):
         raise UsageError("batch_size and threads must be at least 1.")
     folder = None if model is None else Path(model)
     runtime = Runtime(device, batch_size, threads, fast)
-    captioner = load_captioner(folder, runtime, report, vocabulary=_terms(vocabulary))
-    return StyleCaptioner(captioner, Bundle.open(folder).architecture.image_size, batch_size)
+    loader = load_smolvlm_captioner if describer == DescriberName.smolvlm else load_captioner
+    captioner = loader(folder, runtime, report, vocabulary=_terms(vocabulary))
+    return StyleCaptioner(captioner, DescriberName(describer).image_size(Bundle.open(folder).architecture), batch_size)
 
 
 def load_style(style: PathName, column: str | None = None) -> Style:

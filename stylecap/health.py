@@ -12,6 +12,7 @@ from engine.errors import ModelError
 from engine.media import kinds
 from engine.model.bases import find_base, hub_cache, is_open_clip
 from engine.model.bundle import Bundle
+from engine.model.describer_names import SMOLVLM
 from engine.model.device import resolve_device, thread_count
 from engine.model.graphs import CUDA, graphs_use_cuda, import_onnxruntime
 from engine.values import Runtime
@@ -97,6 +98,7 @@ def _models(model: Path | None, runtime: Runtime) -> Iterator[Finding]:
     for base in (bundle.architecture.encoder, bundle.architecture.generator):
         place = "kept by open_clip" if is_open_clip(base) else find_base(base)
         yield Finding(Path(base.name).name, str(place or f"downloaded {LATER}"))
+    yield Finding(Path(SMOLVLM.name).name, str(find_base(SMOLVLM) or "optional; downloaded for --describer smolvlm"))
     for graph in captioning_graphs(bundle, runtime):
         absent = f"damaged; made again {LATER}" if graph.path.exists() else f"made {LATER}"
         yield Finding(graph.title, str(graph.path) if graph.is_whole() else absent)

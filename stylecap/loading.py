@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.errors import ModelError
 from engine.model.bases import Report, base_folder, silent
 from engine.model.bundle import Bundle
+from engine.model.describer_names import SMOLVLM
 from engine.model.device import resolve_device
 from engine.model.graphs import Graphs
 from engine.values import Runtime
 
 if TYPE_CHECKING:
     from engine.model.captioner import Captioner
+    from engine.model.vlm_captioner import Ask, VlmCaptioner
 
 
 def load_captioner(
@@ -32,6 +36,31 @@ def load_captioner(
     if vectors is not None:
         captioner.describer.look_for(vocabulary, vectors)
     return captioner
+
+
+def load_smolvlm_captioner(
+    model: Path | None, runtime: Runtime, report: Report = silent, vocabulary: Sequence[str] = ()
+) -> VlmCaptioner:
+    """SmolVLM is downloaded now, and read when the first picture needs it."""
+    device = resolve_device(runtime)
+    folder = fetch_smolvlm(report)
+    from engine.model.vlm_captioner import VlmCaptioner
+
+    captioner = load_captioner(model, runtime, report, vocabulary=vocabulary)
+    return VlmCaptioner(captioner, partial(_read_smolvlm, folder, device))
+
+
+def fetch_smolvlm(report: Report = silent) -> Path:
+    try:
+        return base_folder(SMOLVLM, report)
+    except ModelError as error:
+        raise ModelError(str(error).replace("--download", "--download --describer smolvlm")) from error
+
+
+def _read_smolvlm(folder: Path, device: str) -> Ask:
+    from engine.model.smolvlm import SmolVLM
+
+    return SmolVLM(folder, device)
 
 
 def fetch_models(

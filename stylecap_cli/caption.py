@@ -13,6 +13,7 @@ from engine.batch.shards import Shard
 from engine.errors import UsageError
 from engine.media.find import read_file_list
 from engine.model.bundle import Bundle
+from engine.model.describer_names import DescriberName
 from engine.model.device import resolve_device
 from engine.outputs.existing import IfExists
 from engine.outputs.rows import Affixes
@@ -55,6 +56,7 @@ def caption(
     dry_run: own.DryRun = False,
     frames: own.Frames = 8,
     model: options.Model = None,
+    describer: options.Describer = DescriberName.builtin,
     fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
     batch_size: options.BatchSize = 16,
@@ -89,12 +91,14 @@ def caption(
         dry_run=dry_run,
         use_cache=not no_cache,
         batch_size=batch_size,
+        describer=describer,
         fast=fast,
         ray=address,
         device=partial(resolve_device, runtime),
     )
     display = Display(request, format)
-    summary = caption_library(request, partial(load, model, runtime, request.vocabulary), display)
+    loader = load_smolvlm if describer is DescriberName.smolvlm else load
+    summary = caption_library(request, partial(loader, model, runtime, request.vocabulary), display)
     display.close(summary)
     if summary.failed:
         raise typer.Exit(1)
@@ -104,6 +108,12 @@ def load(model: Path | None, runtime: Runtime, vocabulary: Sequence[str]) -> Cap
     from stylecap.loading import load_captioner
 
     return load_captioner(model, runtime, console.info, vocabulary=vocabulary)
+
+
+def load_smolvlm(model: Path | None, runtime: Runtime, vocabulary: Sequence[str]) -> Captioner:
+    from stylecap.loading import load_smolvlm_captioner
+
+    return load_smolvlm_captioner(model, runtime, console.info, vocabulary)
 
 
 def _all_paths(paths: list[str], files_from: str | None, null: bool) -> list[str]:

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from engine.errors import ModelError
+from engine.model.describer_names import DescriberName
 from stylecap.health import examine
-from stylecap.loading import fetch_models
+from stylecap.loading import fetch_models, fetch_smolvlm
 from stylecap_cli import console, options
 
 
@@ -15,6 +16,7 @@ def doctor(
         bool, typer.Option("--download", help="Fetch and export the models now, so that later runs need no network.")
     ] = False,
     model: options.Model = None,
+    describer: options.Describer = DescriberName.builtin,
     fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
     threads: options.Threads = None,
@@ -25,6 +27,8 @@ def doctor(
     runtime = options.runtime(device, threads=threads, fast=fast)
     if download:
         fetch_models(model, runtime, console.info)
+        if describer is DescriberName.smolvlm:
+            fetch_smolvlm(console.info)
     topics = examine(model, runtime)
     findings = [finding for found in topics.values() for finding in found]
     width = max(len(finding.name) for finding in findings)

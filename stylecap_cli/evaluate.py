@@ -3,21 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import typer
 
 from engine.errors import UsageError
 from engine.model.bundle import Bundle
+from engine.model.describer_names import DescriberName
 from engine.styles.resolve import resolve_styles
 from engine.values import Runtime
-from stylecap.loading import load_captioner
+from stylecap.loading import load_captioner, load_smolvlm_captioner
 from stylecap_cli import console, options
 from stylecap_cli import evaluate_options as flags
 from stylecap_cli.evaluate_options import Judge, Metrics, Split, Suite
 from stylecap_cli.evaluate_output import ScoreFormat, check_replaceable, check_writable, show, write_rows
 
 if TYPE_CHECKING:
+    from engine.model.captioner import Captioner
     from training.evaluation.all_metrics import TextTower
     from training.evaluation.judges import JudgeTrainer
 
@@ -44,6 +46,7 @@ def evaluate(
     strength: options.Strength = 1.0,
     seed: options.Seed = 0,
     model: options.Model = None,
+    describer: options.Describer = DescriberName.builtin,
     fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
     batch_size: options.BatchSize = 16,
@@ -58,8 +61,15 @@ def evaluate(
     from training.evaluation.suites import SUITES, require_packages
 
     given = {"--style": style, "--variants": variants, "--annotations": annotations, "--output": output}
-    chosen = {"--judge bert": judge is Judge.bert, "--metrics all": metrics is Metrics.all}
+    smolvlm = describer is DescriberName.smolvlm
+    chosen = {
+        "--describer smolvlm": smolvlm,
+        "--judge bert": judge is Judge.bert,
+        "--metrics all": metrics is Metrics.all,
+    }
     flags.refuse_strays(suite, given | chosen | {"--items": items, "--answers": answers})
+    if smolvlm and vectors:
+        raise UsageError("SmolVLM needs the pictures themselves. Leave --vectors out.")
     if judge_model and (judge is not Judge.bert or not judge_model.is_dir()):
         raise UsageError("--judge-model names a folder, and goes with --judge bert.")
     if items and answers and not (output or captions):
@@ -72,12 +82,15 @@ def evaluate(
     require_packages()
 
     bundle, runtime = Bundle.open(model), options.runtime(device, batch_size, threads, fast)
-    captioner = load_captioner(model, runtime, console.info, suite is not Suite.unseen)
+    if smolvlm:  # the suites only encode, describe and restyle
+        captioner = cast("Captioner", load_smolvlm_captioner(model, runtime, console.info))
+    else:
+        captioner = load_captioner(model, runtime, console.info, suite is not Suite.unseen)
     tower = _text_tower(bundle, runtime) if metrics is Metrics.all else None
     sets = EvalData(
         data,
         vectors,
-        bundle.architecture.image_size,
+        describer.image_size(bundle.architecture),
         progress=console.progress,
         styles=styles,
         annotations=annotations or (),
@@ -85,13 +98,13 @@ def evaluate(
     )
     result = SUITES[suite](captioner, sets, split.value, options.wording(strength, variants or 1, seed))
     if tower:
-        result = with_all_metrics(result, sets.seen, tower)
+        seen = {path: clip[:, : bundle.architecture.vector_size] for path, clip in sets.seen.items()}
+        result = with_all_metrics(result, seen, tower)
     if judge is Judge.bert:
         result.notes.append("sACC is a fine-tuned BERT's, not the default judge's.")
 
     run = {"suite": suite, "split": split, "model": bundle.fingerprint, "strength": strength, "seed": seed}
-    if fast:
-        run["fast"] = True
+    run |= ({"describer": describer} if smolvlm else {}) | ({"fast": True} if fast else {})
     show(result, run, form)
     if captions:
         write_rows(captions, map(asdict, result.captions))

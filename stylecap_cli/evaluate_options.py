@@ -47,6 +47,7 @@ TAKEN_BY = {
     "--annotations": (Suite.own,),
     "--judge bert": (Suite.senticap, Suite.flickrstyle),
     "--metrics all": tuple(suite for suite in Suite if suite not in (Suite.unseen, Suite.review)),
+    "--describer smolvlm": tuple(suite for suite in Suite if suite is not Suite.unseen),
     "--output": (Suite.review,),
     "--items": (Suite.review,),
     "--answers": (Suite.review,),

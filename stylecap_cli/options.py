@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from engine.model.describer_names import DescriberName
 from engine.values import Runtime, Wording
 from stylecap_cli import console
 
@@ -110,6 +111,14 @@ Model = Annotated[
     Path | None,
     typer.Option(
         "--model", metavar="DIR", help="A weights folder to use in place of the shipped one.", rich_help_panel=RUNNING
+    ),
+]
+Describer = Annotated[
+    DescriberName,
+    typer.Option(
+        "--describer",
+        help="What makes the plain caption. `smolvlm` is a vision-language model: much slower, and a 515 MB download.",
+        rich_help_panel=RUNNING,
     ),
 ]
 Fast = Annotated[

@@ -16,6 +16,7 @@ from engine.batch.shards import Shard
 from engine.errors import UsageError
 from engine.media.kinds import is_media_name
 from engine.model.bundle import Bundle
+from engine.model.describer_names import SMOLVLM, DescriberName
 from engine.outputs.existing import IfExists, Recipe
 from engine.outputs.naming import Naming
 from engine.outputs.rows import PLAIN, Affixes
@@ -62,6 +63,7 @@ class Request:
     dry_run: bool = False
     use_cache: bool = True
     batch_size: int = 16
+    describer: DescriberName = DescriberName.builtin
     fast: bool = False
     ray: str | None = None  # a cluster's address, or "" to start one on this machine
     device: Callable[[], str] = lambda: "cpu"  # finding out may import torch, so it is asked only when there is work
@@ -89,7 +91,7 @@ class Request:
     @property
     def image_size(self) -> int:
         """The side of the square that pictures are decoded to."""
-        return self.bundle.architecture.image_size
+        return self.describer.image_size(self.bundle.architecture)
 
     @cached_property
     def voices(self) -> dict[str, Style | None]:
@@ -109,7 +111,9 @@ class Request:
     @cached_property
     def cache_keys(self) -> CacheKeys:
         ours, network = version("stylecap"), self.bundle.architecture
-        mode = [{"fast": True}] if self.fast else []  # not a bare word, which could be a term of the vocabulary
+        mode: list[object] = [{"fast": True}] if self.fast else []  # a bare word could be a term of the vocabulary
+        if self.describer is DescriberName.smolvlm:
+            mode.append(astuple(SMOLVLM))
         encoder = _digest(ours, astuple(network.encoder), network.image_size, network.vector_size, *mode)
         weights = _digest(ours, self.bundle.fingerprint, *self.vocabulary, *mode)
         return CacheKeys(encoder, weights, self.frames, self.device)

@@ -4,10 +4,12 @@ import pickle
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from engine.batch.report import Summary
 from stylecap_cli import caption
 from stylecap_cli.caption import load
+from stylecap_cli.main import app
 from tests.library import Library
 
 
@@ -71,3 +73,18 @@ def test_fast_has_its_own_cache_entries_and_maker(asked):
     assert usual.cache_keys.weights != fast.cache_keys.weights
     assert usual.recipes["plain"].maker != fast.recipes["plain"].maker
     assert usual.recipes["plain"].asked == fast.recipes["plain"].asked
+
+
+def test_smolvlm_has_its_own_loader_size_and_cache_entries(asked):
+    (usual, _), (other, loader) = asked("photos"), asked("photos", "--describer", "smolvlm")
+    assert pickle.loads(pickle.dumps(loader)).func is caption.load_smolvlm
+    assert (usual.image_size, other.image_size) == (usual.bundle.architecture.image_size, 512)
+    assert usual.cache_keys.encoder != other.cache_keys.encoder
+    assert usual.cache_keys.weights != other.cache_keys.weights
+
+
+@pytest.mark.parametrize(("arguments", "cause"), [(["unseen"], "does not take"), (["wild", "--vectors"], "--vectors")])
+def test_eval_refuses_smolvlm_where_it_would_see_no_picture(arguments, cause):
+    result = CliRunner().invoke(app, ["eval", *arguments, "--describer", "smolvlm"])
+    assert result.exit_code == 2
+    assert cause in result.stderr
