@@ -4,18 +4,20 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 
 from engine.batch.cache import Cache
-from engine.batch.destination import Bookkeeper
+from engine.batch.destination import Bookkeeper, Result
 from engine.batch.drives import absent_drives, guard_folders
 from engine.batch.ledger import Ledger
 from engine.batch.locks import Claim, claimed
 from engine.batch.plan import BadFiles, Job, plan
-from engine.batch.report import Failure, Listener, Summary, check_errors_file, write_errors
+from engine.batch.ray_run import RayRun, check_ray
+from engine.batch.report import Failure, InOrder, Listener, Summary, check_errors_file, write_errors
 from engine.batch.request import LoadCaptioner, Request
 from engine.batch.sidecars import Sidecars
-from engine.batch.steps import Steps, Work
+from engine.batch.steps import Steps
 from engine.batch.table import Table
 from engine.errors import MediaError, StylecapError
 from engine.media.find import Found, Listing, find_media
@@ -26,6 +28,8 @@ from engine.outputs.rows import Row
 
 def caption_library(request: Request, load: LoadCaptioner, listener: Listener) -> Summary:
     """Do what is new. However this ends, what was finished is kept and the same request goes on from there."""
+    if request.ray is not None:
+        check_ray(request.ray)
     with ExitStack() as stack:
         run = _Run(request, listener, stack)
         files = run.find()
@@ -34,14 +38,10 @@ def caption_library(request: Request, load: LoadCaptioner, listener: Listener) -
             run.summary.to_do = [job.found.path for job in jobs]
             return run.summary
         with run.saving_on_the_way_out(jobs), listener.progress(len(jobs)) as advance:
-            steps = run.steps(load)
-            for start in range(0, len(jobs), request.batch_size):
-                batch = jobs[start : start + request.batch_size]
-                decoded = steps.decode(steps.look_up(batch))
-                encoded = steps.encode(decoded)
-                described = steps.describe(encoded)
-                run.write(steps.restyle(described))
-                advance(len(batch))
+            batches = [jobs[start : start + request.batch_size] for start in range(0, len(jobs), request.batch_size)]
+            for number, results in run.caption(batches, load):
+                run.write(number, batches[number], results)
+                advance(len(batches[number]))
         return run.summary
 
 
@@ -53,6 +53,7 @@ class _Run:
         self._books = Bookkeeper(request, ledger, self._cache)
         self._tables = [Table(path, self._books) for path in {path.resolve(): path for path in request.tables}.values()]
         self._bad_files = BadFiles(ledger, request.retry_failed)
+        self._rows = InOrder(listener.captioned)
         self.summary = Summary(kept=self._books.kept)
 
     def find(self) -> list[Found]:
@@ -93,27 +94,33 @@ class _Run:
                 self._warn_of(outside, f"`datasets` can't load files from outside the folder of {table.path}")
         return jobs
 
-    def steps(self, load: LoadCaptioner) -> Steps:
-        request = self._request
-        decoder = self._stack.enter_context(Decoder(request.bundle.architecture.image_size, request.frames))
-        return Steps(request, load, decoder, self._cache, self._listener.warn, self._fail)
+    def caption(self, batches: list[list[Job]], load: LoadCaptioner) -> Iterator[tuple[int, list[Result]]]:
+        """Each batch's number and results. A cluster finishes them in any order."""
+        request, warn = self._request, self._listener.warn
+        tasks = ([job.task for job in batch] for batch in batches)
+        if request.ray is not None and batches:
+            cluster = self._stack.enter_context(closing(RayRun(request, load, warn, self._fail)))
+            return cluster.caption(tasks)
+        decoder = self._stack.enter_context(Decoder(request.image_size, request.frames))
+        return enumerate(map(Steps(request, load, decoder, self._cache, warn, self._fail).caption, tasks))
 
-    def write(self, batch: list[Work]) -> None:
+    def write(self, number: int, batch: list[Job], results: list[Result]) -> None:
+        needs = dict(batch)
         rows: list[Row] = []
-        for work in batch:
+        for result in results:
             try:
-                for destination, style in work.job.needs:
+                for destination, style in needs[result.found]:
                     if destination:
-                        destination.write(work.result, style)
+                        destination.write(result, style)
             except MediaError as error:
-                self._fail(work.job.found, error)
+                self._fail(result.found, error)
             else:
                 self.summary.captioned += 1
-                self._bad_files.clear(work.job.found)
-                rows += work.result.rows.values()
+                self._bad_files.clear(result.found)
+                rows += result.rows.values()
         for table in self._tables:
             table.save_if_due()
-        self._listener.captioned(rows)
+        self._rows.add(number, rows)
 
     def saving_on_the_way_out(self, jobs: list[Job]) -> ExitStack:
         for table in self._tables:

@@ -13,9 +13,22 @@ from engine.media.find import Found
 Need = tuple[Destination | None, str]  # where a style's caption goes; None is the caller alone
 
 
+class Task(NamedTuple):
+    """A job without its destinations, so that another machine can do it."""
+
+    found: Found
+    styles: frozenset[str]
+    wants_thumbnail: bool
+
+
 class Job(NamedTuple):
     found: Found
     needs: tuple[Need, ...]
+
+    @property
+    def task(self) -> Task:
+        styles = frozenset(style for _, style in self.needs)
+        return Task(self.found, styles, any(place and place.wants_thumbnails for place, _ in self.needs))
 
 
 class BadFiles:

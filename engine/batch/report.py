@@ -32,6 +32,21 @@ class Listener(Protocol):
     def progress(self, total: int) -> AbstractContextManager[Callable[[int], None]]: ...
 
 
+class InOrder:
+    """Passes on the rows of batches 0, 1, 2 and so on, holding back those that come early."""
+
+    def __init__(self, show: Callable[[Sequence[Row]], None]) -> None:
+        self._show = show
+        self._early: dict[int, Sequence[Row]] = {}
+        self._next = 0
+
+    def add(self, number: int, rows: Sequence[Row]) -> None:
+        self._early[number] = rows
+        while self._next in self._early:
+            self._show(self._early.pop(self._next))
+            self._next += 1
+
+
 @dataclass
 class Summary:
     found: int = 0

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from engine.batch.cache import Cache
 from engine.batch.destination import Result
-from engine.batch.plan import Job
+from engine.batch.plan import Task
 from engine.batch.request import Captioner, LoadCaptioner, Request
 from engine.errors import MediaError, StylecapError
 from engine.media.find import Found
@@ -29,7 +29,7 @@ MAX_FAULTS_IN_A_ROW = 8
 class Work:
     """A file on its way."""
 
-    job: Job
+    task: Task
     result: Result
     read_as: str
     kind: Kind = "image"
@@ -44,7 +44,7 @@ class Work:
 
     @property
     def lacks_thumbnail(self) -> bool:
-        return not self.result.thumbnail and any(place and place.wants_thumbnails for place, _ in self.job.needs)
+        return self.task.wants_thumbnail and not self.result.thumbnail
 
 
 class Steps:
@@ -69,15 +69,21 @@ class Steps:
     def _captioner(self) -> Captioner:
         return self._load()
 
-    def look_up(self, jobs: Iterable[Job]) -> list[Work]:
+    def caption(self, tasks: Iterable[Task]) -> list[Result]:
+        decoded = self.decode(self.look_up(tasks))
+        encoded = self.encode(decoded)
+        described = self.describe(encoded)
+        return [work.result for work in self.restyle(described)]
+
+    def look_up(self, tasks: Iterable[Task]) -> list[Work]:
         batch = []
-        for job in jobs:
+        for task in tasks:
             try:
-                read_as, content = signature(job.found.path), self._cache.content(job.found.path)
+                read_as, content = signature(task.found.path), self._cache.content(task.found.path)
             except OSError as error:
-                self._fail(job.found, MediaError(f"can't be read ({error.strerror})", permanent=False))
+                self._fail(task.found, MediaError(f"can't be read ({error.strerror})", permanent=False))
                 continue
-            work = Work(job, Result(job.found, content), read_as)
+            work = Work(task, Result(task.found, content), read_as)
             if described := self._cache.description(content):
                 work.kind, work.description = described
             elif encoded := self._cache.vectors(content):
@@ -90,7 +96,7 @@ class Steps:
     def decode(self, batch: list[Work]) -> Iterator[Work]:
         """Lazily, so that the next files are decoded while this one is encoded."""
         wanted = [work.is_unseen or work.lacks_thumbnail for work in batch]
-        paths = [work.job.found.path for work, decoding in zip(batch, wanted, strict=True) if decoding]
+        paths = [work.task.found.path for work, decoding in zip(batch, wanted, strict=True) if decoding]
         decoded = self._decoder.decode_all(paths)
         for work, decoding in zip(batch, wanted, strict=True):
             if decoding:
@@ -113,7 +119,7 @@ class Steps:
 
     def restyle(self, batch: list[Work]) -> list[Work]:
         for style in self._request.voices:
-            wanting = [work for work in _alive(batch) if any(name == style for _, name in work.job.needs)]
+            wanting = [work for work in _alive(batch) if style in work.task.styles]
             self._guarded(partial(self._restyle, style), wanting)
         if batch := _alive(batch):
             self._faults = 0
@@ -156,7 +162,7 @@ class Steps:
         captions = self._captioner.restyle(plains, request.voices[style], request.wording)
         for work, description, styled in zip(batch, descriptions, captions, strict=True):
             if one_line(styled.caption):
-                name = as_unicode(work.job.found.path)
+                name = as_unicode(work.task.found.path)
                 work.result.rows[style] = make_row(style, description, styled, request.affixes, name, work.kind)
             else:
                 self._drop(work, MediaError("no caption is left within --max-words and --avoid", permanent=False))
@@ -182,7 +188,7 @@ class Steps:
 
     def _drop(self, work: Work, error: MediaError) -> None:
         work.failed = True
-        self._fail(work.job.found, error)
+        self._fail(work.task.found, error)
 
 
 def _alive(batch: Iterable[Work]) -> list[Work]:
