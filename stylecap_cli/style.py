@@ -13,6 +13,7 @@ from engine.styles import profiles
 from engine.styles.builtin import builtin_names, builtin_styles
 from engine.styles.examples import read_examples, read_stream, usable_examples
 from engine.styles.language import seems_english
+from engine.styles.plainness import seems_plain
 from engine.styles.profile_format import profile_text
 from engine.styles.resolve import PROFILE_PREFIX, resolve_style, resolve_styles
 from engine.values import Style
@@ -62,6 +63,11 @@ def save(
     path = profiles.save_profile(name, examples, force)
     if not seems_english(examples):
         console.warn("These examples do not seem to be English. Captions are in English, and may not follow them.")
+    elif seems_plain(examples):
+        console.warn(
+            "These examples read like plain captions, so they may change little. "
+            f"`stylecap style preview {PROFILE_PREFIX}{name}` shows what they do."
+        )
     if name in builtin_names():
         console.warn(f"'{name}' now means this profile. Remove it to get the built-in style back.")
     console.info(f"Saved '{name}' with {console.counted(len(examples), 'example')} in {path}")

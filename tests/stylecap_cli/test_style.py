@@ -82,3 +82,17 @@ def test_list_imports_no_torch():
     result = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "romantic" in result.stdout
     assert "torch" not in {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("text", "warnings"),
+    [
+        ("A dog naps on a sofa.\nTwo cats sit by a window.\n", ["plain captions"]),
+        ("Un perro duerme en la playa.\nDos gatos miran por la ventana.\n", ["English"]),
+        ("What a dog!\nI love this cat.\n", []),
+    ],
+)
+def test_save_warns_of_examples_that_may_not_work(text, warnings):
+    result = style("save", "mine", "-", input=text)
+    assert result.exit_code == 0
+    assert [words for words in ("plain captions", "English") if words in result.stderr] == warnings
