@@ -61,8 +61,9 @@ class Styled:
 
 @dataclass(frozen=True)
 class Runtime:
-    """What runs the networks. None of it but the device changes a caption."""
+    """What runs the networks. None of it but the device and `fast` changes a caption."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     batch_size: int = 16
     threads: int | None = None
+    fast: bool = False

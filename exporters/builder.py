@@ -16,6 +16,7 @@ Precision = Literal["float", "int8", "int8-reduced"]
 
 OPSET = 18
 IR_VERSION = 9
+LEAST_PEAK = 1.0  # keeps a quiet row's negative values, which GELU bounds at -0.17, from widening the range
 FUSED = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 
 
@@ -57,6 +58,14 @@ class GraphBuilder:
         scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / largest
         levels = np.rint(weight.T / scales).astype(np.int8)
         return self.node("DynamicQuantizeMatMul", x, levels, scales, np.zeros(len(scales), np.int8), bias, domain=FUSED)
+
+    def linear_by_rows(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        """For a GELU's output. A few of its rows are huge, and under one int8 scale would leave nothing of the rest."""
+        if self.precision == "float":
+            return self.linear(x, weight, bias)
+        peaks = self.node("Max", self.node("ReduceMax", x, np.array([-1])), np.array(LEAST_PEAK, np.float32))
+        product = self.linear(self.node("Div", x, peaks), weight, np.zeros_like(bias))
+        return self.node("Add", self.node("Mul", product, peaks), bias)
 
     def _constant(self, array: np.ndarray) -> str:
         name = f"constant_{len(self.model.graph.initializer)}"

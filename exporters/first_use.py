@@ -43,13 +43,15 @@ def encoder_precision(runtime: Runtime) -> Precision:
     return "float" if graphs_use_cuda(runtime) else cpu_precision()
 
 
-def _tower(part: Part, encoder: BaseModel, precision: Precision) -> GraphFile:
-    return GraphFile(part, encoder, "float" if is_open_clip(encoder) else precision)
+def _tower(part: Part, encoder: BaseModel, precision: Precision, fast: bool = False) -> GraphFile:
+    if is_open_clip(encoder):
+        return GraphFile(part, encoder, "float")
+    return GraphFile(part, encoder, precision, fast and precision != "float")
 
 
 def captioning_graphs(bundle: Bundle, runtime: Runtime) -> list[GraphFile]:
     return [
-        _tower("image", bundle.architecture.encoder, encoder_precision(runtime)),
+        _tower("image", bundle.architecture.encoder, encoder_precision(runtime), runtime.fast),
         GraphFile("projector", bundle, "float"),
     ]
 

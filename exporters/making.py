@@ -1,5 +1,6 @@
 """Make one graph: write it, check it against PyTorch, and only then put it in its place."""
 
+from functools import partial
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -14,6 +15,7 @@ from exporters.store import GraphFile
 
 LOWEST_FLOAT_COSINE = 0.9999
 LOWEST_INT8_COSINE = 0.95  # a wrong graph falls far below this; made-up inputs lose more to int8 than photos do
+LOWEST_FAST_COSINE = 0.85
 
 
 def make(graph: GraphFile, threads: int | None) -> None:
@@ -24,6 +26,7 @@ def make(graph: GraphFile, threads: int | None) -> None:
         else:
             cosine = _write_tower(graph, graph.source, draft, runtime)
         needed = LOWEST_FLOAT_COSINE if graph.precision == "float" else LOWEST_INT8_COSINE
+        needed = LOWEST_FAST_COSINE if graph.fast else needed
         if not cosine >= needed:  # NaN fails too
             raise ModelError(
                 f"The exported {graph.title} does not agree with PyTorch (cosine {cosine:.4f}; {needed} is needed). "
@@ -36,7 +39,7 @@ def _write_tower(graph: GraphFile, encoder: BaseModel, draft: Path, runtime: Run
     if is_open_clip(encoder):
         return openclip.write_tower(graph.part, encoder, draft, runtime)
     folder = base_folder(encoder)
-    build = siglip.image_graph if graph.part == "image" else siglip.text_graph
+    build = partial(siglip.image_graph, fast=graph.fast) if graph.part == "image" else siglip.text_graph
     check = parity.image_parity if graph.part == "image" else parity.text_parity
     try:
         data = build(folder, graph.precision).SerializeToString()

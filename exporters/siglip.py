@@ -5,6 +5,7 @@ tensor at a time; exporters.parity holds the result to PyTorch's.
 """
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from transformers import AutoConfig
 from engine.errors import ModelError
 from engine.model.encoder import TOKENIZER_KEY
 from exporters.builder import FUSED, GraphBuilder, Precision
+from exporters.merging import Merger
+
+FAST_MERGES = {3: 0.2, 6: 0.3, 8: 0.4}  # earlier merges save more, but cost far more truth
 
 
 class TowerBuilder(GraphBuilder):
@@ -30,6 +34,7 @@ class TowerBuilder(GraphBuilder):
         for path in sorted(folder.glob("*.safetensors")):
             with safe_open(path, "pt") as file:
                 self._files |= dict.fromkeys(file.keys(), path)
+        self.merger = Merger(self, *self.weight("embeddings.position_embedding.weight").shape)
 
     def weight(self, name: str) -> np.ndarray:
         with safe_open(self._files[self._prefix + name], "pt") as file:
@@ -46,22 +51,29 @@ class TowerBuilder(GraphBuilder):
         scale, shift = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
         return self.node("LayerNormalization", x, scale, shift, epsilon=self.config.layer_norm_eps)
 
-    def attend(self, query: str, key: str, value: str) -> str:
-        heads = self.config.num_attention_heads
-        return self.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=FUSED)
+    def attend(self, query: str, key: str, value: str, bias: str | None = None) -> str:
+        heads, optional = self.config.num_attention_heads, ("", "", bias) if bias else ()
+        return self.node("MultiHeadAttention", query, key, value, *optional, num_heads=heads, domain=FUSED)
 
     def feed_forward(self, x: str, name: str, quantise: bool = True) -> str:
         hidden = self.node("FastGelu", self.dense(x, f"{name}.fc1", quantise=quantise), domain=FUSED)
-        return self.dense(hidden, f"{name}.fc2", quantise=False)  # its input has outliers that int8 can't hold
+        if not quantise or self._prefix == "text_model.":  # a text is encoded once, so there accuracy comes first
+            return self.dense(hidden, f"{name}.fc2", quantise=False)
+        return self.linear_by_rows(hidden, self.weight(f"{name}.fc2.weight"), self.weight(f"{name}.fc2.bias"))
 
-    def transformer(self, x: str) -> str:
+    def transformer(self, x: str, merges: Mapping[int, float]) -> str:
+        """`merges` gives, by layer, the share of the tokens that is merged away after its attention."""
+        merger = self.merger
         x = self.node("Add", x, self.weight("embeddings.position_embedding.weight"))
         for index in range(self.config.num_hidden_layers):
             layer = f"encoder.layers.{index}"
             projections = (f"{layer}.self_attn.{part}_proj" for part in "qkv")
             qkv = self.dense(self.norm(x, f"{layer}.layer_norm1"), *projections)
-            attended = self.attend(*self.nodes("Split", 3, qkv, axis=-1, num_outputs=3))
+            query, key, value = self.nodes("Split", 3, qkv, axis=-1, num_outputs=3)
+            attended = self.attend(query, key, value, merger.attention_bias(merger.tokens))
             x = self.node("Add", x, self.dense(attended, f"{layer}.self_attn.out_proj"))
+            if count := int(merges.get(index, 0) * merger.tokens):
+                x = merger.merge(x, key, count)
             x = self.node("Add", x, self.feed_forward(self.norm(x, f"{layer}.layer_norm2"), f"{layer}.mlp"))
         return x  # (batch, tokens, width)
 
@@ -70,7 +82,7 @@ class TowerBuilder(GraphBuilder):
         return self.finish(unit, "vectors", ["batch", size])
 
 
-def image_graph(folder: Path, precision: Precision) -> onnx.ModelProto:
+def image_graph(folder: Path, precision: Precision, fast: bool = False) -> onnx.ModelProto:
     """uint8 RGB `frames` (batch, size, size, 3) to unit `vectors` (batch, width)."""
     graph = TowerBuilder(folder, "vision", precision)
     size, patch, width = graph.config.image_size, graph.config.patch_size, graph.config.hidden_size
@@ -79,7 +91,7 @@ def image_graph(folder: Path, precision: Precision) -> onnx.ModelProto:
     kernel, bias = (graph.weight(f"embeddings.patch_embedding.{part}") for part in ("weight", "bias"))
     x = graph.node("Conv", graph.node("Transpose", x, perm=[0, 3, 1, 2]), kernel, bias, strides=[patch, patch])
     x = graph.node("Transpose", graph.node("Reshape", x, np.array([0, width, -1])), perm=[0, 2, 1])
-    x = graph.norm(graph.transformer(x), "post_layernorm")
+    x = graph.norm(graph.transformer(x, FAST_MERGES if fast else {}), "post_layernorm")
     return graph.unit_vectors(_pooling_head(graph, x), width)
 
 
@@ -89,7 +101,9 @@ def _pooling_head(graph: TowerBuilder, x: str) -> str:
     probe = graph.weight("head.probe") @ weights[0].T + biases[0]
     query = graph.node("Expand", probe, graph.node("Concat", graph.node("Shape", x, end=1), np.array([1, 1]), axis=0))
     key, value = (graph.linear(x, weights[index], biases[index], quantise=False) for index in (1, 2))
-    x = graph.dense(graph.attend(query, key, value), "head.attention.out_proj", quantise=False)
+    x = graph.dense(
+        graph.attend(query, key, value, graph.merger.attention_bias(1)), "head.attention.out_proj", quantise=False
+    )
     x = graph.node("Add", x, graph.feed_forward(graph.norm(x, "head.layernorm"), "head.mlp", quantise=False))
     return graph.node("Squeeze", x, np.array([1]))
 
@@ -99,7 +113,7 @@ def text_graph(folder: Path, precision: Precision) -> onnx.ModelProto:
     graph = TowerBuilder(folder, "text", precision)
     length = graph.config.max_position_embeddings
     tokens = graph.input("tokens", np.int64, ["batch", length])
-    x = graph.transformer(graph.node("Gather", graph.weight("embeddings.token_embedding.weight"), tokens))
+    x = graph.transformer(graph.node("Gather", graph.weight("embeddings.token_embedding.weight"), tokens), {})
     x = graph.norm(graph.node("Gather", x, np.array(length - 1), axis=1), "final_layer_norm")
     model = graph.unit_vectors(graph.dense(x, "head", quantise=False), len(graph.weight("head.bias")))
     model.metadata_props.add(key=TOKENIZER_KEY, value=_padding_tokenizer(folder, length).to_str())

@@ -15,7 +15,7 @@ from engine.model.bases import is_local
 from engine.model.bundle import BaseModel, Bundle, checksum
 from exporters.builder import Precision
 
-GRAPH_VERSION = 1  # raise it when the same weights would give another graph
+GRAPH_VERSION = 2  # raise it when the same weights would give another graph
 
 Part = Literal["image", "text", "projector"]
 TITLES = {"image": "image encoder", "text": "text encoder", "projector": "projector"}
@@ -28,15 +28,16 @@ class GraphFile:
     part: Part
     source: BaseModel | Bundle
     precision: Precision
+    fast: bool = False  # an image encoder that merges patches
 
     @property
     def title(self) -> str:
-        return f"{TITLES[self.part]} ({self.precision})"
+        return f"{TITLES[self.part]} ({self.precision}{', fast' * self.fast})"
 
     @property
     def path(self) -> Path:
         owner = f"weights-{self.source.fingerprint}" if isinstance(self.source, Bundle) else _encoder_key(self.source)
-        return models_dir() / owner / f"{self.part}-{self.precision}-v{GRAPH_VERSION}.onnx"
+        return models_dir() / owner / f"{self.part}-{self.precision}{'-fast' * self.fast}-v{GRAPH_VERSION}.onnx"
 
     @property
     def record(self) -> Path:
