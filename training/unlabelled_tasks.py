@@ -8,7 +8,8 @@ from torch import Tensor
 
 from engine.model.inference import Stepper
 from engine.model.network import Network, encode_packed
-from engine.model.tokens import END, Vocabulary
+from engine.model.t5 import BLOCKED
+from engine.model.tokens import END, PAD, Vocabulary
 from training.augment import corrupted
 from training.groups import Group, Sample
 from training.losses import generation_loss, run, sample_losses
@@ -75,7 +76,10 @@ def transfer(network: Network, contents: Sequence[list[int]], styles: Sequence[l
     stepper = Stepper(network, memories, longest, None, 0.0, TRANSFERS)
     steps: list[Tensor] = []
     while len(steps) < longest + EXTRA_TOKENS and not (steps and (torch.stack(steps) == END).any(0).all()):
-        steps.append(torch.distributions.Categorical(logits=(stepper.states() @ network.head.T).float()).sample())
+        distinct, places = stepper.states()
+        logits = (distinct @ network.head.T).float()[torch.tensor(places)]
+        logits[..., PAD] = BLOCKED
+        steps.append(torch.distributions.Categorical(logits=logits).sample())
         stepper.advance([list(range(TRANSFERS))] * len(contents), steps[-1].tolist())
     return [
         [row[: row.index(END) + 1] if END in row else row for row in tries] for tries in torch.stack(steps, -1).tolist()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from engine.model.network import Network
-from engine.model.t5 import BLOCKED, Encoder, KeysValues
+from engine.model.t5 import BLOCKED, Attention, Encoder, KeysValues
 from engine.model.tokens import PAD
 
 LENGTH_STEP = 8
@@ -99,39 +99,74 @@ class Stepper:
         _, heads, _, head_width = self.memory[0][0].shape
         self.cache = torch.empty(len(self.memory), 2, count, heads, 0, head_width, device=device)
         self.ancestors = torch.empty(count, width, 0, device=device)  # a bias over the cache
-        self.tokens = torch.full((count, width), PAD, device=device)
+        # The tokens so far of each hypothesis, or None for an idle slot.
+        self.paths: list[list[tuple[int, ...] | None]] = [[(PAD,)] * width for _ in contents]
         self.positions = generator.positions(1)
 
-    def states(self) -> Tensor:
-        """G's state after the latest tokens: (items, width, model width)."""
-        start, end = self.step * self.width, (self.step + 1) * self.width
+    def states(self) -> tuple[Tensor, list[list[int]]]:
+        """G's state after each distinct hypothesis, and which of them each slot of each item has.
+
+        Samples agree while they copy the plain caption, and end at different times, so about half need no work.
+        """
+        start, end, device = self.step * self.width, (self.step + 1) * self.width, self.cache.device
         if end > self.cache.shape[4]:
             self.cache = nn.functional.pad(self.cache, (0, 0, 0, 24 * self.width))
             self.positions = self.network.generator.positions(self.cache.shape[4] // self.width)
-        own = torch.where(torch.eye(self.width, dtype=torch.bool, device=self.cache.device), 0.0, BLOCKED)
+        own = torch.where(torch.eye(self.width, dtype=torch.bool, device=device), 0.0, BLOCKED)
         self.ancestors = torch.cat([self.ancestors, own.expand(len(self.ancestors), -1, -1)], dim=2)
         distances = self.positions[:, self.step, : self.step + 1].repeat_interleave(self.width, dim=1)
         bias = self.ancestors[:, None] + distances[None, :, None]
 
-        x = self.network.embed(self.tokens)
+        slots, tokens, rows = self._distinct()
+        gathering, spreading = torch.tensor(slots, device=device), torch.tensor(rows, device=device)
+
+        def spread(attention: Attention, projected: Tensor) -> Tensor:
+            return attention.split(nn.functional.embedding(spreading, projected))
+
+        def attend(attention: Attention, normed: Tensor, memory: KeysValues, mask: Tensor) -> Tensor:
+            queries = spread(attention, attention.q(normed))
+            mixed = nn.functional.scaled_dot_product_attention(queries, *memory, attn_mask=mask, scale=1.0)
+            return attention.o(mixed.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, gathering))
+
+        x = self.network.embed(tokens)
         for layer, (keys, values), memory in zip(self.network.generator.blocks, self.cache, self.memory, strict=True):
-            normed = layer.attention.norm(x)
-            keys[:, :, start:end], values[:, :, start:end] = layer.attention.keys_values(normed)
-            x = x + layer.attention(normed, (keys[:, :, :end], values[:, :, :end]), bias)
-            x = layer.read(x, memory, self.memory_bias)
+            attention, normed = layer.attention, layer.attention.norm(x)
+            keys[:, :, start:end] = spread(attention, attention.k(normed))
+            values[:, :, start:end] = spread(attention, attention.v(normed))
+            x = x + attend(attention, normed, (keys[:, :, :end], values[:, :, :end]), bias)
+            x = x + attend(layer.cross, layer.cross.norm(x), memory, self.memory_bias)
+            x = x + layer.feed(x)
         self.step += 1
-        return self.network.generator.norm(x)
+        return self.network.generator.norm(x), rows
+
+    def _distinct(self) -> tuple[list[int], list[int], list[list[int]]]:
+        """The first slot and the latest token of each distinct hypothesis, and each slot's place among them."""
+        slots: list[int] = []
+        tokens: list[int] = []
+        rows = []
+        for item, paths in enumerate(self.paths):
+            places: dict[tuple[int, ...] | None, int] = {None: 0}
+            for slot, path in enumerate(paths):
+                if path and path not in places:
+                    places[path] = len(slots)
+                    slots.append(item * self.width + slot)
+                    tokens.append(path[-1])
+            rows.append([places[path] for path in paths])
+        return slots, tokens, rows
 
     def advance(self, parents: list[list[int]], tokens: list[list[int]]) -> None:
-        """Each hypothesis goes on from one of its item's, with a token."""
-        device = self.cache.device
-        self.ancestors = self.ancestors.take_along_dim(torch.tensor(parents, device=device)[:, :, None], dim=1)
-        self.tokens = torch.tensor(tokens, device=device)
+        """Each hypothesis goes on from one of its item's, with a token. PAD leaves its slot idle."""
+        chosen = torch.tensor(parents, device=self.cache.device)
+        self.ancestors = self.ancestors.take_along_dim(chosen[:, :, None], dim=1)
+        self.paths = [
+            [None if token == PAD else (*(paths[parent] or ()), token) for parent, token in zip(*moves, strict=True)]
+            for paths, *moves in zip(self.paths, parents, tokens, strict=True)
+        ]
 
     def keep(self, items: list[int]) -> None:
         self.memory = [(keys[items], values[items]) for keys, values in self.memory]
         self.memory_bias, self.cache = self.memory_bias[items], self.cache[:, :, items]
-        self.ancestors, self.tokens = self.ancestors[items], self.tokens[items]
+        self.ancestors, self.paths = self.ancestors[items], [self.paths[item] for item in items]
 
 
 def _joined(own: Tensor, shared: Tensor) -> Tensor:

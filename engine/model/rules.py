@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -27,6 +28,12 @@ class Draft(NamedTuple):
     likelihood: float = 0.0  # log
     merit: float = 0.0  # what its words have earned besides
     tokens: int = 0
+    marks: tuple[float, ...] = ()  # the likelihood so far at the end of each unit
+
+    @property
+    def surprises(self) -> list[float]:
+        """How unlikely G found each unit."""
+        return [before - after for before, after in pairwise((0.0, *self.marks))]
 
 
 def units_of(text: str) -> list[str]:
@@ -74,7 +81,7 @@ class Rules:
         piece = " " if token == END else self.symbols.get(token) or self.spell(token)
         if piece is None or (piece[0] == " " and draft.text.endswith(" ") and token != END):
             return None
-        units, word, merit = draft.units, draft.word, draft.merit
+        units, word, merit, marks = draft.units, draft.word, draft.merit, draft.marks
         for letter in piece.lower() if piece.isascii() else _GRAPHEME.findall(piece.lower().replace("’", "'")):
             if _LETTER.match(letter) or (letter == "'" and word and word[-1] != "'"):
                 word += letter
@@ -83,18 +90,18 @@ class Rules:
                 if not self._may_add_word(units, word):
                     return None
                 merit += self.merit(word, units) if self.merit else 0.0
-                units, word = (*units, word), ""
+                units, word, marks = (*units, word), "", (*marks, draft.likelihood)
             if letter in "#@":
                 word = letter
             elif letter != " ":
                 if self._loops(units, letter):
                     return None
-                units = (*units, letter)
+                units, marks = (*units, letter), (*marks, draft.likelihood + likelihood)
         if word and (not self.lexicon.begins(word) or self._is_trap(units, word)):
             return None
         if token == END and not _can_end(units):
             return None
-        return Draft(draft.text + piece, units, word, draft.likelihood + likelihood, merit, draft.tokens + 1)
+        return Draft(draft.text + piece, units, word, draft.likelihood + likelihood, merit, draft.tokens + 1, marks)
 
     def _is_trap(self, units: tuple[str, ...], word: str) -> bool:
         """A sample can't go back, so a barred word would have to grow into another: "document" into "documentary"."""

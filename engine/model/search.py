@@ -76,7 +76,7 @@ class Searcher:
         stepper = Stepper(self.network, contents, length, plan.examples, plan.example_bias, plan.width)
         while items:
             parents, tokens = [], []
-            for item, options in zip(items, self._options(stepper.states(), items), strict=True):
+            for item, options in zip(items, self._options(*stepper.states(), items), strict=True):
                 moves = _sample(item, options, plan.temperatures) if plan.temperatures else _beam(item, options)
                 moves += [(0, PAD, None)] * (plan.width - len(moves))
                 item.alive = [draft if stepper.step < item.request.most_tokens else None for _, _, draft in moves]
@@ -88,27 +88,28 @@ class Searcher:
                 stepper.keep(going)
                 items = [items[number] for number in going]
 
-    def _options(self, states: Tensor, items: list[_Item]) -> list[list[list[Option]]]:
+    def _options(self, states: Tensor, places: list[list[int]], items: list[_Item]) -> list[list[list[Option]]]:
         """The likeliest tokens by item and hypothesis, among the common ones and the item's own rare ones."""
         logits = self._head(states)
         top = logits.topk(min(CHOICES, logits.shape[-1]))
         totals = (top.values[..., 0] - logits.log_softmax(-1).amax(-1)).tolist()
+        values, columns = top.values.tolist(), top.indices.tolist()
         options = []
-        for item, state, values, columns, total in zip(
-            items, states, top.values.tolist(), top.indices.tolist(), totals, strict=True
-        ):
-            wanted = item.rare and not item.is_done
-            rare = (state[:, None] * self.network.head[item.rare]).sum(-1).tolist() if wanted else None
-            rows = []
-            for slot, draft in enumerate(item.alive):
-                pairs = [(v, self.common[c]) for v, c in zip(values[slot], columns[slot], strict=True)] if draft else []
-                whole = total[slot]
-                if rare and draft:
-                    pairs = sorted([*pairs, *zip(rare[slot], item.rare, strict=True)], reverse=True)[:CHOICES]
-                    peak = max(whole, *rare[slot])
-                    whole = peak + math.log(sum(math.exp(value - peak) for value in (whole, *rare[slot])))
-                rows.append([(value - whole, token) for value, token in pairs])
-            options.append(rows)
+        for item, own in zip(items, places, strict=True):
+            live = sorted({place for place, draft in zip(own, item.alive, strict=True) if draft})
+            rares = (
+                (states[live][:, None] * self.network.head[item.rare]).sum(-1).tolist()
+                if item.rare
+                else [[]] * len(live)
+            )
+            choices = {}
+            for place, rare in zip(live, rares, strict=True):
+                pairs = [(value, self.common[c]) for value, c in zip(values[place], columns[place], strict=True)]
+                pairs = sorted([*pairs, *zip(rare, item.rare, strict=True)], reverse=True)[:CHOICES]
+                peak = max([totals[place], *rare])
+                whole = peak + math.log(sum(math.exp(value - peak) for value in (totals[place], *rare)))
+                choices[place] = [(value - whole, token) for value, token in pairs]
+            options.append([choices[place] if draft else [] for place, draft in zip(own, item.alive, strict=True)])
         return options
 
 

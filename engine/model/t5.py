@@ -114,10 +114,6 @@ class DecoderLayer(nn.Module):
     def forward(self, x: Tensor, bias: Tensor, memory: KeysValues, memory_bias: Tensor) -> Tensor:
         normed = self.attention.norm(x)
         x = x + self.attention(normed, self.attention.keys_values(normed), bias)
-        return self.read(x, memory, memory_bias)
-
-    def read(self, x: Tensor, memory: KeysValues, memory_bias: Tensor) -> Tensor:
-        """All of the layer that follows self-attention."""
         x = x + self.cross(self.cross.norm(x), memory, memory_bias)
         return x + self.feed(x)
 

@@ -45,5 +45,6 @@ def test_stepping_with_reordered_hypotheses_matches_training(samples, tmp_path):
     stepper = Stepper(network, encode_apart(network.content_extractor, [network.embed(sample.content)]), 16, None, 0, 2)
     for step, token in enumerate(sample.target):
         slot = step % 2  # the true hypothesis changes places at every step
-        torch.testing.assert_close(stepper.states()[0, slot], expected[step], atol=1e-4, rtol=1e-4)
+        states, places = stepper.states()
+        torch.testing.assert_close(states[places[0][slot]], expected[step], atol=1e-4, rtol=1e-4)
         stepper.advance([[slot, slot]], [[token, 99] if slot else [99, token]])
