@@ -36,6 +36,8 @@ class TextMix:
     untidy: float
     other_subject: float
     denoising: float
+    simple_weight: float = 1.0
+    hardest: float = 0.0
 
 
 @dataclass(frozen=True)

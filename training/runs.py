@@ -75,7 +75,7 @@ def run_stage2(
 
 
 def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting: Sitting, init: Path | None) -> bool:
-    """Returns whether it is complete. Of the recipe's architecture, only `latent_size` counts."""
+    """Returns whether it is complete. Of the recipe's architecture, only what the weights may gain counts."""
     if not recipe.adapt:
         raise UsageError("The recipe has no [adapt] section. Copy the default recipe's.")
     start = _starting_weights(init, recipe)
@@ -106,12 +106,13 @@ def _gathered(recipe: Recipe, corpus: Corpus, sources: PhotoSources, sitting: Si
 
 
 def _starting_weights(folder: Path | None, recipe: Recipe) -> Bundle:
-    """The weights to go on from. If they have no VAE, they gain the recipe's."""
+    """The weights to go on from. If they have no VAE or no familiar voices, they gain the recipe's."""
     bundle = Bundle.open(folder)
     if ADAPTED + NETWORK in bundle.checksums:
         raise UsageError(f"Training can't go on from {folder}, which is adapted. Give the weights it was made from.")
     size = bundle.architecture.latent_size or recipe.architecture.latent_size
-    return replace(bundle, architecture=replace(bundle.architecture, latent_size=size))
+    voices = bundle.architecture.familiar_voices or recipe.architecture.familiar_voices
+    return replace(bundle, architecture=replace(bundle.architecture, latent_size=size, familiar_voices=voices))
 
 
 def _claim(out: Path, sources: Sequence[str]) -> None:

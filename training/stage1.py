@@ -56,6 +56,8 @@ def stage1_job(
     network.style_head.requires_grad_(False)
     network.projector.requires_grad_(False)
     network.style_extractor.layers[: -settings.style_layers].requires_grad_(False)
+    if network.familiar:
+        network.familiar.requires_grad_(False)
     if network.latent:  # its classifier needs a plain class before stage 2 has fitted one
         fit_plain_style(network, corpus, vocabulary)
 

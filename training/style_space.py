@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from engine.model.familiar import FamiliarVoices
 from engine.model.network import Network, encode_packed
+from engine.model.t5 import BLOCKED
 from engine.model.tokens import Vocabulary
 from training.loop import autocast
-from training.text_corpus import Corpus
+from training.text_corpus import Corpus, CorpusStyle
 
 PLAIN_SENTENCES = 200
 SENTENCES_A_STYLE = 6
-SHRINKAGE = 0.05
+FAMILIAR_SENTENCES = 150
+SHARPNESS = 1.5  # the mean of a few examples says more than the one sentence that the analysis assumes
+SHRINKAGE = 0.15
 BATCH = 100
 
 
@@ -25,18 +29,39 @@ def fit_plain_style(network: Network, corpus: Corpus, vocabulary: Vocabulary) ->
 @torch.no_grad()
 def fit_style_space(network: Network, corpus: Corpus, vocabulary: Vocabulary) -> None:
     """Linear discriminant analysis: keep the directions in which styles differ, not sentences within a style."""
-    styles = [[rewrite.text for rewrite in style.rewrites[:SENTENCES_A_STYLE]] for style in corpus.split("train")]
-    vectors = _style_vectors(network, vocabulary, [text for texts in styles for text in texts]).cpu().double()
-    groups = vectors.split([len(texts) for texts in styles])
+    styles = sorted(corpus.split("train"), key=lambda style: -len(style.rewrites) - len(style.sentences))
+    known = len(network.familiar.bias) if network.familiar else 0
+    texts = [
+        _some_texts(style, FAMILIAR_SENTENCES if n < known else SENTENCES_A_STYLE) for n, style in enumerate(styles)
+    ]
+    vectors = _style_vectors(network, vocabulary, [text for own in texts for text in own]).cpu().double()
+    groups = vectors.split([len(own) for own in texts])
     within = torch.cat([group - group.mean(0) for group in groups]).T.cov()
     within += SHRINKAGE * within.diagonal().mean() * torch.eye(len(within))
     whitening = torch.linalg.inv(torch.linalg.cholesky(within))
     centre = vectors.mean(0)
     means = (torch.stack([group.mean(0) for group in groups]) - centre) @ whitening.T
-    directions = torch.linalg.eigh(means.T @ means).eigenvectors.flip(1)[:, : network.style_head.out_features]
+    if network.familiar and not network.familiar.weight.any():  # once only: the offsets are learnt against it
+        _fit_familiar(network.familiar, means[:known], whitening, centre)
+    sizes = torch.tensor([[len(group)] for group in groups])
+    directions = torch.linalg.eigh(means.T @ (sizes * means)).eigenvectors.flip(1)[:, : network.style_head.out_features]
     weight = directions.T @ whitening
     network.style_head.weight.zero_()[: len(weight)] = weight
     network.style_head.bias.zero_()[: len(weight)] = -weight @ centre
+
+
+def _fit_familiar(familiar: FamiliarVoices, means: Tensor, whitening: Tensor, centre: Tensor) -> None:
+    """The Gaussian classifier of the same analysis. Slots that a small corpus leaves empty resemble nothing."""
+    weight = means @ whitening
+    familiar.weight[: len(means)] = SHARPNESS * weight
+    familiar.bias.fill_(BLOCKED)[: len(means)] = -SHARPNESS * (weight @ centre + means.square().sum(1) / 2)
+
+
+def _some_texts(style: CorpusStyle, most: int) -> list[str]:
+    """Loose remarks as well as rewrites, so that the difference between the two forms does not count as style."""
+    remarks = style.sentences[: most * len(style.sentences) // (len(style.sentences) + len(style.rewrites))]
+    wanted = most - len(remarks)
+    return remarks + [rewrite.text for rewrite in style.rewrites[:: max(1, len(style.rewrites) // wanted)][:wanted]]
 
 
 def _style_vectors(network: Network, vocabulary: Vocabulary, texts: Sequence[str]) -> Tensor:

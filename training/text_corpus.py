@@ -17,6 +17,7 @@ class Rewrite:
     plain: str
     text: str
     photo: str | None = None
+    simple: bool = False  # written for a small model to learn
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def load_corpus(folder: Path = PACKAGED, personality: Sequence[Path] = ()) -> Co
     try:
         styles = {r["name"]: CorpusStyle(r["name"], r["split"], r.get("sentences", [])) for r in rows("styles")}
         for row in rows("rewrites"):
-            styles[row["style"]].rewrites.append(Rewrite(row["plain"], row["text"], row.get("photo")))
+            rewrite = Rewrite(row["plain"], row["text"], row.get("photo"), row.get("simple", False))
+            styles[row["style"]].rewrites.append(rewrite)
         plain = [PlainCaption(row["text"], row.get("concepts", [])) for row in rows("plain")]
         photo_captions = {row["photo"]: row["captions"] for row in rows("photo_captions")}
         documents = [row["sentences"] for row in rows("documents")]

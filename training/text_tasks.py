@@ -7,12 +7,14 @@ from itertools import accumulate
 from engine.model.tokens import Symbols, Vocabulary
 from training.augment import Augmenter, Habit, corrupted, untidy
 from training.groups import Group, Sample, fill_row
+from training.learnable import learnable_rewrites
 from training.recipe import TextMix
 from training.style_phrases import added_words
 from training.text_corpus import Corpus, CorpusStyle, Rewrite
 
 EXAMPLE_COUNTS = (1, 2, 3, 4, 5, 5, 5, 5, 6, 8)
 MOST_TARGETS = 14
+MANY_SENTENCES, MOST_LOOSE = 40, 0.75  # a style with so many loose remarks is there to teach reading them
 
 
 class TextTasks:
@@ -22,20 +24,23 @@ class TextTasks:
         self.plain = CorpusStyle("plain", "train", [], [Rewrite(line.text, line.text) for line in corpus.plain])
         self.styles = [self.plain, *corpus.split("train")]
         self._val = corpus.split("val")
-        weights = [len(style.rewrites) ** mix.size_exponent for style in self.styles[1:]]
+        self._targets = {"plain": self.plain.rewrites} | learnable_rewrites(self.styles[1:], mix.hardest)
+        weights = [self._weight(style) for style in self.styles[1:]]
         self._cumulative = list(accumulate([sum(weights) * mix.plain, *weights]))
 
     def group(self, rng: random.Random) -> Group:
         style = rng.choices(self.styles, cum_weights=self._cumulative)[0]
         count = min(rng.choice(EXAMPLE_COUNTS), len(style.rewrites) // 2)
-        rewrites = rng.sample(style.rewrites, min(len(style.rewrites), count + MOST_TARGETS))
-        examples = [rewrite.text for rewrite in rewrites[:count]]
-        if style.sentences and rng.random() < self.mix.loose:
+        shown, learnable = rng.sample(style.rewrites, count), self._targets[style.name]
+        targets = [r for r in rng.sample(learnable, min(len(learnable), count + MOST_TARGETS)) if r not in shown]
+        examples = [rewrite.text for rewrite in shown]
+        loose = max(self.mix.loose, MOST_LOOSE * (len(style.sentences) >= MANY_SENTENCES))
+        if style.sentences and rng.random() < loose:
             examples = rng.sample(style.sentences, min(count, len(style.sentences)))
 
         attend = rng.random() >= self.mix.vector_only
         habit = self._habit(style, rng) if attend else None
-        pairs = [self._pair(rewrite, habit, rng) for rewrite in rewrites[count:]]
+        pairs = [self._pair(rewrite, habit, rng) for rewrite in targets or learnable]
         examples = [habit(example) for example in examples] if habit else examples
         if count > 2 and rng.random() < self.mix.untidy:
             slips = rng.sample(range(len(examples)), len(examples) // 2)
@@ -56,6 +61,12 @@ class TextTasks:
             samples = self._samples([(r.plain, r.text) for r in style.rewrites[count:]], symbols)
             groups.append(Group(fill_row(samples), [self.vocabulary.encode(text, symbols) for text in examples]))
         return groups
+
+    def _weight(self, style: CorpusStyle) -> float:
+        simple = sum(rewrite.simple for rewrite in style.rewrites)
+        if not simple:
+            return len(style.rewrites) ** self.mix.size_exponent
+        return self.mix.simple_weight * (simple + len(style.sentences)) ** self.mix.size_exponent
 
     def _habit(self, style: CorpusStyle, rng: random.Random) -> Habit | None:
         if rng.random() < (0.7 if style is self.plain else self.mix.habits):

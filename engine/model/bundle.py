@@ -33,6 +33,7 @@ class Architecture:
     concept_words: int = 10
     reads_examples: bool = True  # whether G attends to the examples' tokens, or has only their style vector
     latent_size: int = 0  # of ADS-Cap's VAE; 0 for none
+    familiar_voices: int = 0  # how many of the corpus's largest styles lend to those that resemble them
 
     @classmethod
     def from_dict(cls, fields: dict) -> "Architecture":

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from engine.errors import ModelError
 from engine.model.bundle import Architecture
+from engine.model.familiar import FamiliarVoices
 from engine.model.latent import LatentSpace
 from engine.model.projector import Projector
 from engine.model.t5 import Decoder, Encoder, T5Shape, stack_weights
@@ -55,14 +56,17 @@ class Network(nn.Module):
         self.style_head = nn.Linear(shape.width, STYLE_SPACE)
         self.register_buffer("plain_style", torch.zeros(shape.width))  # the paper's s_src
         self.latent = LatentSpace(shape.width, architecture.latent_size) if architecture.latent_size else None
+        voices = architecture.familiar_voices
+        self.familiar = FamiliarVoices(shape.width, voices) if voices else None
         self.reads_examples = architecture.reads_examples
 
     def embed(self, tokens: Sequence[int] | Tensor) -> Tensor:
         return self.embeddings[torch.as_tensor(tokens, device=self.embeddings.device)]
 
     def style_vector(self, example_states: Sequence[Tensor]) -> Tensor:
-        """s_tgt: the mean over the examples of E_s's mean state."""
-        return torch.stack([states.mean(0) for states in example_states]).mean(0)
+        """s_tgt: the mean over the examples of E_s's mean state, moved by the voices that it resembles."""
+        mean = torch.stack([states.mean(0) for states in example_states]).mean(0)
+        return self.familiar(mean) if self.familiar else mean
 
     def push(self, style: Tensor, scale: float) -> Tensor:
         """s = λ(s_tgt − s_src) + s_src"""

@@ -34,7 +34,9 @@ def pack_network(trained: Network, untrained: Network) -> bytes:
         tensor = tensor.cpu()
         if name.startswith(PRETRAINED) and torch.equal(tensor, before[name]):
             continue
-        if not name.endswith(".weight") or name.startswith("style_head") or tensor.ndim < 2 or tensor.numel() % GROUP:
+        if name.startswith(("style_head", "familiar")) and tensor.ndim == 2:
+            packed[f"{name}/whole"] = tensor.half()
+        elif not name.endswith(".weight") or tensor.ndim < 2 or tensor.numel() % GROUP:
             packed[f"{name}/whole"] = tensor
         elif name.startswith(PRETRAINED):
             packed[f"{name}/change"], packed[f"{name}/scales"] = _to_four_bits(tensor - before[name])
