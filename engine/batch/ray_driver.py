@@ -139,7 +139,11 @@ def _outcomes(commission: Commission) -> Iterator[bytes]:
     while batches:
         pool = size_pool([node["Resources"] for node in ray.nodes() if node["Alive"]], commission.runtime)
         length = min(pool.workers * _ROUND_PER_WORKER, _LONGEST_ROUND)
-        yield from _round(batches[:length], commission.assignment, pool)
+        try:
+            yield from _round(batches[:length], commission.assignment, pool)
+        except ray.exceptions.RayActorError as error:
+            message = "Ray's workers keep dying ({}). If memory is short, a larger --threads makes fewer of them."
+            raise _explained(StylecapError, message, error) from error
         del batches[:length]
 
 
