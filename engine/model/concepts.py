@@ -1,5 +1,6 @@
 """ADS-Cap's object words, found zero-shot: a picture's vector against a stored table of text vectors."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -64,6 +65,10 @@ class ConceptTable:
         return index
 
     @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    @cached_property
     def things(self) -> frozenset[str]:
         """Singulars of the one-word things."""
         return frozenset(singular(name) for name, thing in zip(self.names, self.is_thing, strict=True) if thing)
@@ -76,13 +81,17 @@ class ConceptTable:
         levels, scales = to_levels(self.vectors)
         names = np.frombuffer("\n".join(self.names).encode(), np.uint8)
         whole = {field: getattr(self, field) for field in _WHOLE}
-        return save({"names": names, "levels": levels, "scales": scales} | whole)
+        deflated = np.frombuffer(zlib.compress(levels.tobytes()), np.uint8)
+        return save({"names": names, "levels": deflated, "scales": scales} | whole)
 
     @classmethod
     def read(cls, path: Path) -> "ConceptTable":
         stored = load_file(path)
         names = stored["names"].tobytes().decode().split("\n")
-        return cls(names, stored["levels"] * stored["scales"], *(stored[field] for field in _WHOLE))
+        levels = stored["levels"]
+        if levels.ndim == 1:  # deflated
+            levels = np.frombuffer(zlib.decompress(levels.tobytes()), np.int8).reshape(len(names), -1)
+        return cls(names, levels * stored["scales"], *(stored[field] for field in _WHOLE))
 
 
 def concept_prompt(concepts: Sequence[str]) -> str:

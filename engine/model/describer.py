@@ -13,8 +13,10 @@ from engine.model.clips import steady_frames, unit
 from engine.model.concepts import concept_prompt
 from engine.model.english import COLORS, FUNCTION_WORDS, as_sentence, singular, word_set, words_of
 from engine.model.evidence import Evidence
+from engine.model.hedging import Hedged, hedge
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
+from engine.model.risk import word_risk
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
 from engine.model.search import Plan, Request
@@ -44,6 +46,10 @@ class DescribeSettings:
     doubt_penalty: float = 0.5  # for a word that the picture does not support at all
     rival_penalty: float = 0.6  # for a word whose support an earlier word explains
     support_floor: float = 0.4  # the support at which a word neither earns nor costs
+    subject_reward: float = 3.0  # for a rare word of a concept that stands out; G alone would call a pelican a bird
+    risk_penalty: float = 4.0  # for a word that is sure to be false
+    restating_penalty: float = 3.0
+    most_risk: float = 0.32  # a finished caption loses the words and phrases that are riskier
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,8 @@ class Describer:
             earned, support = settings.word_reward, evidence.support(word)
             if word not in FUNCTION_WORDS:
                 earned += settings.chance_reward * evidence.chance(word) - settings.claim_penalty
+                earned -= settings.risk_penalty * (word_risk(evidence, word, before) - settings.most_risk)
+                earned -= settings.restating_penalty * bool(before and evidence.restates(word, before[-1]))
             if word in COLORS:
                 earned -= settings.colour_penalty
             if support is None:
@@ -112,22 +120,22 @@ class Describer:
         banned -= set(map(singular, words_of(own)))  # a blue tit, an African elephant
         vocabulary = self.writer.vocabulary
         spellings = vocabulary.spellings(vocabulary.symbols([concept_prompt(reading.concepts)]))
-        return Rules(self.writer.spell, self.lexicon, banned, spellings, word_uses=1, merit=merit)
+        wanted = {word: settings.subject_reward * clear for word, clear in evidence.rare_subject().items()}
+        return Rules(self.writer.spell, self.lexicon, banned, spellings, word_uses=1, merit=merit, wanted=wanted)
 
     def _conclude(self, drafts: list[Draft], evidence: Evidence, concepts: list[str]) -> Description:
         keywords = tuple(self.terms.get(concept, concept) for concept in concepts[:KEYWORDS])
         if not drafts:
             return Description(as_sentence(keywords[0]), keywords, 0.0)
         best = max(drafts, key=lambda draft: draft.likelihood + self.settings.final_merit * draft.merit)
-        text = best.text
+        hedged = hedge(best, evidence, self.settings.most_risk)
+        text = hedged.text
         for term in (self.terms[concept] for concept in concepts if concept in self.terms):
             text = regex.sub(rf"(?i)(?<!\w){regex.escape(term)}(?=s?(?!\w))", term.replace("\\", r"\\"), text)
-        return Description(as_sentence(text), keywords, _confidence(best, evidence))
+        return Description(as_sentence(text), keywords, _confidence(hedged, evidence))
 
 
-def _confidence(draft: Draft, evidence: Evidence) -> float:
-    """High when G was sure of its tokens and the picture supports its words. Low for what is no photo of a scene."""
-    supports = [support for word in draft.units if (support := evidence.support(word)) is not None]
-    odds = 2.0 * draft.likelihood / draft.tokens + 4.0 * sum(supports) / max(1, len(supports))
-    odds -= NO_SCENE_PENALTY * max(0.0, max(evidence.support(word) or 0.0 for word in NO_SCENE) - NO_SCENE_FLOOR)
-    return round(1 / (1 + math.exp(-odds)), 3)
+def _confidence(hedged: Hedged, evidence: Evidence) -> float:
+    """The chance that no word is false. It is lowered for what is no photo of a scene."""
+    excess = max(evidence.support(word) or 0.0 for word in NO_SCENE) - NO_SCENE_FLOOR
+    return round(hedged.truth * math.exp(-NO_SCENE_PENALTY * max(0.0, excess)), 3)

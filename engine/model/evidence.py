@@ -1,13 +1,18 @@
 """What a picture's vector says for and against each word of its caption."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from engine.model.clips import unit
 from engine.model.concepts import ConceptTable
-from engine.model.english import FUNCTION_WORDS, NUMBERS, singular
+from engine.model.english import COLORS, FUNCTION_WORDS, NUMBERS, singular, words_of
 from engine.model.word_chances import WordChances
+
+SYNONYM = 0.6
+CLEAR_MARGIN = 0.15
+ALL_BUT_SURE = 0.8
 
 
 class Evidence:
@@ -16,7 +21,8 @@ class Evidence:
     def __init__(self, table: ConceptTable, chances: WordChances, picture: np.ndarray) -> None:
         self.table, self.scores = table, table.scores(picture)
         self._chances = chances(picture)
-        self._mean, self.peak = float(self.scores.mean()), float(self.scores.max())
+        self._mean = float(self.scores.mean())
+        self.lead = max(float(self.scores.max()) - self._mean, 1e-6)  # of the best concept
         self._concepts: dict[str, int | None] = {}
         self._overlaps: dict[tuple[int, int], float] = {}
 
@@ -50,8 +56,28 @@ class Evidence:
             (self._overlap(concept, other) * self._level(other) for other in earlier if other is not None), default=0.0
         )
 
+    @cached_property
+    def subject(self) -> dict[str, float]:
+        """The words of the best concept, each with how clearly that concept stands out, from 0 to 1."""
+        best, second = self.table.best(self.scores, 2)
+        clearness = min(1.0, (1 - self._level(self.table.numbers[second])) / CLEAR_MARGIN)
+        return {word: clearness for word in words_of(best) if word not in FUNCTION_WORDS | COLORS}
+
+    def rare_subject(self) -> dict[str, float]:
+        """The subject's rare words, unless a common one is all but sure: G would write "a dog and a terrier"."""
+        if max(self._chances.values(), default=0.0) > ALL_BUT_SURE:
+            return {}
+        return {word: clearness for word, clearness in self.subject.items() if not self.chance(word)}
+
+    def restates(self, word: str, last: str) -> bool:
+        """Whether two nouns in a row name one thing twice, like "chicken hen"."""
+        first, second = self.table.numbers.get(last), self.table.numbers.get(singular(word))
+        if first is None or second is None or f"{last} {singular(word)}" in self.table.numbers:
+            return False
+        return bool(self.table.is_thing[[first, second]].all()) and self._overlap(first, second) > SYNONYM
+
     def _level(self, concept: int) -> float:
-        return max(0.0, float(self.scores[concept]) - self._mean) / max(self.peak - self._mean, 1e-6)
+        return max(0.0, float(self.scores[concept]) - self._mean) / self.lead
 
     def _overlap(self, first: int, second: int) -> float:
         if (first, second) not in self._overlaps:

@@ -29,6 +29,9 @@ class Draft(NamedTuple):
     merit: float = 0.0  # what its words have earned besides
     tokens: int = 0
     marks: tuple[float, ...] = ()  # the likelihood so far at the end of each unit
+    context: tuple[int, ...] = ()  # of a sample: its end, as the phrase book reads it
+    novelties: tuple[float, ...] = ()  # of a sample's tokens, by the phrase book
+    detours: int = 0  # how often a sample passed over its best token
 
     @property
     def surprises(self) -> list[float]:
@@ -73,6 +76,7 @@ class Rules:
     repeats: Mapping[tuple[str, ...], int] = field(default_factory=dict)
     word_uses: int = 2  # of any stem but a function word's
     merit: Callable[[str, Sequence[str]], float] | None = None  # of a word, after some units
+    wanted: Mapping[str, float] = field(default_factory=dict)  # words that earn so much, paid as they are spelt
     banned_stems: frozenset[str] = frozenset()  # and what is derived from them, like "closely" from "close"
     given: Lexicon | None = None  # in sampling: the words that the caption has cause to use
 
@@ -82,6 +86,7 @@ class Rules:
         if piece is None or (piece[0] == " " and draft.text.endswith(" ") and token != END):
             return None
         units, word, merit, marks = draft.units, draft.word, draft.merit, draft.marks
+        merit -= self._advance(units, word)
         for letter in piece.lower() if piece.isascii() else _GRAPHEME.findall(piece.lower().replace("’", "'")):
             if _LETTER.match(letter) or (letter == "'" and word and word[-1] != "'"):
                 word += letter
@@ -90,6 +95,7 @@ class Rules:
                 if not self._may_add_word(units, word):
                     return None
                 merit += self.merit(word, units) if self.merit else 0.0
+                merit += self.wanted.get(word, 0.0)
                 units, word, marks = (*units, word), "", (*marks, draft.likelihood)
             if letter in "#@":
                 word = letter
@@ -101,10 +107,20 @@ class Rules:
             return None
         if token == END and not _can_end(units):
             return None
+        merit += self._advance(units, word)
         return Draft(draft.text + piece, units, word, draft.likelihood + likelihood, merit, draft.tokens + 1, marks)
+
+    def _advance(self, units: tuple[str, ...], word: str) -> float:
+        """A rare word takes several tokens, and would fall out of the beam before it had earned anything."""
+        if not (word and self.wanted):
+            return 0.0
+        begun = [whole for whole in self.wanted if whole.startswith(word) and whole not in units]
+        return max((self.wanted[whole] * min(1.0, len(word) / ROOT) for whole in begun), default=0.0)
 
     def _is_trap(self, units: tuple[str, ...], word: str) -> bool:
         """A sample can't go back, so a barred word would have to grow into another: "document" into "documentary"."""
+        if self.given and word[0] == "#":  # a tag is a claim or a habit, so G may not make one up
+            return not self.given.begins(word)
         if self.given is None or len(word) < 3 or (self.given.begins(word) and not self.given.has(word)):
             return False
         if self.lexicon.has(word):
@@ -119,7 +135,7 @@ class Rules:
         if units and units[-1] == word and (word, word) not in self.repeats:
             return False
         if word in FUNCTION_WORDS or word[0] == "#":
-            return word[0] != "#" or word not in units
+            return word[0] != "#" or (word not in units and (self.given is None or self.given.has(word)))
         uses = sum(stem(unit) == stem(word) for unit in units if unit[:2] == word[:2])
         return uses < max(self.word_uses, self.repeats.get((stem(word),), 0))
 

@@ -20,7 +20,10 @@ OFFENSIVE = _listed(
 )
 
 # Fine in general, but not of a child.
-ADULT = _listed("flirt flirting flirty flirtatious lover passion passionate passionately desire lingerie steamy")
+ADULT = _listed(
+    "flirt flirting flirty flirtatious lover passion passionate passionately desire lingerie steamy honeymoon romance "
+    "romantic date admirer suitor"
+)
 
 # Guesses at race, faith or health, which a plain caption never makes.
 PERSONAL = _listed(
@@ -36,6 +39,6 @@ def holds(text: str, listed: frozenset[str]) -> bool:
 def unsafe_words(plain: str, examples: str) -> frozenset[str]:
     """The singulars that a rewrite of `plain` may not use."""
     said = {singular(word) for word in words_of(plain)}
-    if holds(plain, CHILDREN):
+    if holds(plain, CHILDREN) or ("young" in said and not said.isdisjoint({"person", "people"})):
         return (OFFENSIVE | ADULT | PERSONAL) - said
     return (OFFENSIVE | PERSONAL) - said - {singular(word.lstrip("#")) for word in words_of(examples)}

@@ -64,3 +64,21 @@ def test_a_sample_is_not_led_into_a_barred_word_or_its_relatives():
     stems = frozenset({"document", "children", "cat", "career"})
     rules = Rules(pieces.get, lexicon, banned_stems=stems, given=Lexicon(["caterpillar"]))
     assert [pieces[token] for token in pieces if rules.extend(Draft(), token, 0.0)] == [" cat", " care"]
+
+
+def test_a_sample_makes_up_no_hashtag():
+    assert accepts(" dog| #|dog", given=Lexicon(["dog"]))
+    assert not accepts(" dog| #|scarf", given=Lexicon(["dog"]))
+
+
+def test_a_wanted_word_is_paid_for_as_it_is_spelt_and_only_if_it_is_finished():
+    pieces = {10: " sax", 11: "ophone", 12: ".", 13: " s", 14: "carf"}
+    rules = Rules(pieces.get, WORDS, wanted={"saxophone": 4.0})
+
+    def merit(*tokens):
+        draft = Draft()
+        for token in tokens:
+            draft = rules.extend(draft, token, 0.0)
+        return draft.merit
+
+    assert [merit(10), merit(10, 11), merit(10, 11, 12), merit(13), merit(13, 14)] == [3, 4, 4, 1, 0]
