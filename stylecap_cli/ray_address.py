@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from engine.errors import UsageError
 
-FORMS = "auto, HOST:PORT or ray://HOST:PORT"
+FORMS = "auto or HOST:PORT"
 _ADDRESS = re.compile(r"auto|ray://\S+|([\w.-]+|\[[\da-fA-F:]+\]):\d+")
 
 

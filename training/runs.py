@@ -31,6 +31,7 @@ from training.text_corpus import Corpus
 from training.unlabelled_tasks import UnlabelledTasks
 from training.vector_store import OutOfTime, VectorStore
 from training.weights_folder import write_adapted, write_trained
+from training.word_lists import phrase_book
 
 STAGE1_PREFIX = "model/"
 
@@ -90,7 +91,14 @@ def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting:
         job = adapt_job(network.to(sitting.device), vocabulary, rewrites, corpus, recipe, recipe.adapt)
         step = train(job, sitting)
         if not team.rank():
-            write_adapted(sitting.out, network, start, recipe, sentences)
+            write_adapted(
+                sitting.out,
+                network,
+                start,
+                recipe,
+                sentences,
+                phrase_book(corpus, recipe.text.hardest, vocabulary, rewrites),
+            )
         sitting.report(f"Packed the weights of step {step}: use them with --model {sitting.out} and your --style.")
         return step >= job.schedule.steps
 

@@ -19,17 +19,19 @@ from engine.model.packing import (
     HEAD_TOKENS,
     LEXICON,
     NETWORK,
+    PHRASES,
     STYLE_STEMS,
     WORD_CHANCES,
     load_network,
     pack_network,
 )
+from engine.model.phrases import PhraseBook
 from engine.model.tokens import Vocabulary
 from training.picture_data import PictureData
 from training.recipe import Recipe
 from training.text_corpus import Corpus
 from training.word_chances import fit_word_chances
-from training.word_lists import head_tokens, style_stems
+from training.word_lists import head_tokens, phrase_book, style_stems
 
 
 def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus, data: PictureData) -> None:
@@ -44,6 +46,7 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
         WORD_CHANCES: chances.to_bytes(),
         STYLE_STEMS: _lines(sorted(style_stems(corpus))),
         LEXICON: _lines(data.lexicon),
+        PHRASES: phrase_book(corpus, recipe.text.hardest, Vocabulary(base)).to_bytes(),
         HEAD_TOKENS: json.dumps(head_tokens(corpus, captions, Vocabulary(base))).encode(),
         "recipe.toml": recipe.source.encode(),
         "photo_ids.json.gz": gzip.compress(json.dumps(ids).encode(), mtime=0),
@@ -51,7 +54,9 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
     _write(folder, recipe.architecture, files)
 
 
-def write_adapted(folder: Path, network: Network, start: Bundle, recipe: Recipe, sentences: Sequence[str]) -> None:
+def write_adapted(
+    folder: Path, network: Network, start: Bundle, recipe: Recipe, sentences: Sequence[str], phrases: PhraseBook
+) -> None:
     """The change is packed apart from `start`'s: added to it, so small a change would be lost in the rounding."""
     files = {name: start.file(name).read_bytes() for name in start.checksums}
     vocabulary = Vocabulary(base_folder(start.architecture.generator))
@@ -60,6 +65,7 @@ def write_adapted(folder: Path, network: Network, start: Bundle, recipe: Recipe,
         NETWORK: pack_network(network, load_network(start)),
         LEXICON: _lines(sorted({*files[LEXICON].decode().split(), *repeated_words(sentences)})),
         HEAD_TOKENS: json.dumps(sorted({*json.loads(files[HEAD_TOKENS]), *tokens})).encode(),
+        PHRASES: phrases.to_bytes(),
         "recipe.toml": recipe.source.encode(),
     }
     _write(folder, start.architecture, files | {ADAPTED + name: content for name, content in adapted.items()})

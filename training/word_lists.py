@@ -1,4 +1,4 @@
-"""What is drawn from the training text for decoding: the concept table, the lexicon and the head's tokens."""
+"""What is drawn from the training text for decoding: concepts, the lexicon, phrases and the head's tokens."""
 
 import re
 from collections import Counter
@@ -8,9 +8,11 @@ import numpy as np
 
 from engine.model.concepts import CONCEPT_TEXT, ConceptTable
 from engine.model.english import COLORS, FUNCTION_WORDS, NUMBERS, WORD, content_stems, stem, words_of
+from engine.model.phrases import PhraseBook, runs_of, slot_tokens
 from engine.model.safety import OFFENSIVE, PERSONAL, holds
 from engine.model.tokens import END, Vocabulary
-from training.text_corpus import Corpus
+from training.learnable import learnable_rewrites
+from training.text_corpus import Corpus, Rewrite
 from training.vector_store import VectorStore
 
 LEAST_PHOTO_WORD = 6  # uses in the photos' captions, for a word to become a concept
@@ -105,6 +107,20 @@ def lexicon(corpus: Corpus, outside: Iterable[str]) -> list[str]:
     uses = Counter(word for caption in outside for word in words_of(caption))
     words |= {word for word, count in uses.items() if count >= LEAST_OUTSIDE_WORD and len(word) > 2}
     return sorted(word for word in words if word[0] not in "#@" and not re.search(r"([a-z])\1\1|_", word))
+
+
+def phrase_book(corpus: Corpus, hardest: float, vocabulary: Vocabulary, own: Iterable[Rewrite] = ()) -> PhraseBook:
+    """The runs of the rewrites that G learnt to write."""
+    learnt = [
+        rewrite for rewrites in learnable_rewrites(corpus.split("train"), hardest).values() for rewrite in rewrites
+    ]
+    return PhraseBook.of(
+        run
+        for rewrite in (*learnt, *own)
+        for run in runs_of(
+            vocabulary.encode(rewrite.text, {}), slot_tokens(vocabulary, vocabulary.encode(rewrite.plain, {}))
+        )
+    )
 
 
 def head_tokens(corpus: Corpus, captions: Sequence[str], vocabulary: Vocabulary) -> list[int]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from engine.model.english import singular, stem, tidy_spacing, words_of
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
+from engine.model.phrases import Phrasing, runs_of, slot_tokens
 from engine.model.recheck import Candidate, likenesses, recheck, style_score
 from engine.model.rules import Rules, allowed_repeats
 from engine.model.safety import unsafe_words
@@ -41,6 +42,8 @@ class RestyleSettings:
     temperatures: tuple[float, ...] = (0.0, 0.6, 0.7, 0.7, 0.8, 0.8)
     scale: float = 1.0  # λ at strength 1
     example_bias: float = 1.0
+    novelty_penalty: float = 3.0
+    free_choices: int = 99
     word_uses: int = 1
     least_kept: float = 0.6
     fluency: float = 1.3
@@ -126,7 +129,14 @@ class Restyler:
         if attempt or wording.seed:  # the greedy draft is the same every time
             temperatures = (min(max(temperatures) + 0.05 * attempt, 1.2),) * len(temperatures)
         bias = self.settings.example_bias + min(0.0, math.log(wording.strength or 1))
-        return Plan(len(temperatures), temperatures, voice.examples, bias)
+        return Plan(
+            len(temperatures),
+            temperatures,
+            voice.examples,
+            bias,
+            self.settings.novelty_penalty,
+            self.settings.free_choices,
+        )
 
     def _requests(self, plains: Sequence[str], voice: Voice, wording: Wording, attempt: int) -> list[Request]:
         network, vocabulary = self.writer.network, self.writer.vocabulary
@@ -137,16 +147,21 @@ class Restyler:
         seeds = [f"{wording.seed} {attempt} {plain}" for plain in plains]
         return [
             Request(
-                content + style + self._phrase(content, voice, seed),
+                content + style + self._latent(content, voice, seed),
                 row,
                 self._rules(plain, voice, wording, vocabulary.spellings(own)),
                 most_tokens=int(1.3 * len(row)) + voice.longest + 8,
                 seed=seed,
+                phrasing=self._phrasing(row, voice),
             )
             for plain, own, row, content, seed in zip(plains, symbols, tokens, contents, seeds, strict=True)
         ]
 
-    def _phrase(self, content: Tensor, voice: Voice, seed: str) -> Tensor | float:
+    def _phrasing(self, plain: list[int], voice: Voice) -> Phrasing | None:
+        slots, book = slot_tokens(self.writer.vocabulary, plain), self.writer.phrases
+        return book and Phrasing(book, slots, voice.runs | runs_of(plain, slots))
+
+    def _latent(self, content: Tensor, voice: Voice, seed: str) -> Tensor | float:
         """In weights with ADS-Cap's VAE, each round has its own latent style phrase."""
         network = self.writer.network
         if network.latent is None:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from engine.model.inference import Examples, SteadyLinear, Stepper, rounded_up
 from engine.model.network import Network
+from engine.model.phrases import Phrasing
 from engine.model.rules import Draft, Rules
 from engine.model.tokens import END, PAD
 
@@ -24,6 +25,7 @@ class Request:
     rules: Rules
     most_tokens: int
     seed: str = ""
+    phrasing: Phrasing | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Plan:
     temperatures: Sequence[float] = ()
     examples: Examples | None = None
     example_bias: float = 0.0
+    novelty_penalty: float = 0.0
+    free_choices: int = 1_000  # how often a sample may pass over its best token
 
 
 @dataclass
@@ -77,7 +81,7 @@ class Searcher:
         while items:
             parents, tokens = [], []
             for item, options in zip(items, self._options(*stepper.states(), items), strict=True):
-                moves = _sample(item, options, plan.temperatures) if plan.temperatures else _beam(item, options)
+                moves = _sample(item, options, plan) if plan.temperatures else _beam(item, options)
                 moves += [(0, PAD, None)] * (plan.width - len(moves))
                 item.alive = [draft if stepper.step < item.request.most_tokens else None for _, _, draft in moves]
                 parents.append([parent for parent, _, _ in moves])
@@ -128,7 +132,7 @@ def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
     for _, slot, token, likelihood, draft in ranked:
         if longer := item.request.rules.extend(draft, token, likelihood):
             grown.append((slot, token, longer))
-            if len(grown) == 3 * width:
+            if len(grown) == 3 * width and not item.request.rules.wanted:
                 break
     moves: list[Move] = []
     for slot, token, longer in sorted(grown, key=lambda move: -move[2].likelihood - move[2].merit):
@@ -142,18 +146,29 @@ def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
     return moves if any(draft and draft.likelihood + draft.merit > best - PATIENCE for _, _, draft in moves) else []
 
 
-def _sample(item: _Item, options: list[list[Option]], temperatures: Sequence[float]) -> list[Move]:
+def _sample(item: _Item, options: list[list[Option]], plan: Plan) -> list[Move]:
     moves: list[Move] = []
-    for slot, (draft, temperature) in enumerate(zip(item.alive, temperatures, strict=True)):
-        move: Move = (slot, PAD, None)
-        # Gumbel noise: the best of the noisy scores is a sample, and the next best is one without it.
-        noisy = [(p - temperature * math.log(item.rng.expovariate(1) + 1e-20), p, t) for p, t in options[slot]]
-        for _, likelihood, token in sorted(noisy, reverse=True):
-            if draft and (longer := item.request.rules.extend(draft, token, likelihood)):
+    for slot, (draft, temperature) in enumerate(zip(item.alive, plan.temperatures, strict=True)):
+        moves.append((slot, PAD, None))
+        if not draft:
+            continue
+        heat, phrasing = temperature * (draft.detours < plan.free_choices), item.request.phrasing
+        scored = []
+        for likelihood, token in options[slot]:
+            context, novelty = phrasing.step(draft.context, token) if phrasing else ((), 0.0)
+            score = likelihood - plan.novelty_penalty * novelty
+            # Gumbel noise: the best of the noisy scores is a sample, and the next best is one without it.
+            noisy = score - heat * math.log(item.rng.expovariate(1) + 1e-20)
+            scored.append((noisy, score, likelihood, token, context, novelty))
+        passed = max(score for _, score, *_ in scored)
+        for _, score, likelihood, token, context, novelty in sorted(scored, reverse=True):
+            if longer := item.request.rules.extend(draft, token, likelihood):
+                longer = longer._replace(
+                    context=context, novelties=(*draft.novelties, novelty), detours=draft.detours + (score < passed)
+                )
                 if token == END:
                     item.finished.append(longer)
                 else:
-                    move = (slot, token, longer)
+                    moves[-1] = (slot, token, longer)
                 break
-        moves.append(move)
     return moves

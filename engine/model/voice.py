@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from engine.model.english import FUNCTION_WORDS, WORD, repeated_words, stem, tidy_spacing, words_of
 from engine.model.inference import Examples, encode_apart
 from engine.model.lexicon import Lexicon
+from engine.model.phrases import Run, runs_of
 from engine.model.rules import allowed_repeats
 from engine.model.tokens import Symbols
 from engine.model.writer import Writer
@@ -33,6 +34,7 @@ class Voice:
     lexicon: Lexicon
     subjects: frozenset[str]  # stems that belong to one example's picture, not to the style
     repeats: dict[tuple[str, ...], int]
+    runs: frozenset[Run]
 
 
 def style_states(writer: Writer, texts: Sequence[str], symbols: Symbols) -> list[Tensor]:
@@ -76,6 +78,7 @@ def learn_voice(writer: Writer, style: Style) -> Voice:
         lexicon=Lexicon(_own_words(read, texts), writer.lexicon),
         subjects=_subjects(writer, read, texts),
         repeats=allowed_repeats(read),
+        runs=frozenset(run for text in read for run in runs_of(vocabulary.encode(text, symbols), ())),
     )
 
 

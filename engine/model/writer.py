@@ -10,7 +10,8 @@ from engine.model.concepts import ConceptTable
 from engine.model.inference import prepare
 from engine.model.lexicon import Lexicon
 from engine.model.network import Network
-from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, STYLE_STEMS, load_network
+from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, PHRASES, STYLE_STEMS, load_network
+from engine.model.phrases import PhraseBook
 from engine.model.rules import spell_pieces
 from engine.model.search import Searcher
 from engine.model.tokens import Vocabulary
@@ -25,6 +26,7 @@ class Writer:
     concepts: ConceptTable
     searcher: Searcher
     style_stems: frozenset[str]  # of words that styles mostly add, and pictures seldom supply
+    phrases: PhraseBook | None
 
     @classmethod
     def load(cls, bundle: Bundle, device: str, adapted: bool = False) -> "Writer":
@@ -38,4 +40,7 @@ class Writer:
             ConceptTable.read(bundle.file(CONCEPTS)),
             Searcher(network, json.loads(bundle.file(prefix + HEAD_TOKENS).read_bytes())),
             frozenset(bundle.file(STYLE_STEMS).read_text(encoding="utf-8").split()),
+            PhraseBook.from_bytes(bundle.file(prefix + PHRASES).read_bytes())
+            if prefix + PHRASES in bundle.checksums
+            else None,
         )
