@@ -14,7 +14,7 @@ def main(folder: str, split: str = "val") -> None:
     captioner, data = load_captioner(None, Runtime()), EvalData(Path(folder))
     default = captioner.restyler.settings
     for name, settings in {
-        "greedy draft": replace(default, temperatures=(0.0,), least_kept=0),
+        "greedy draft": replace(default, temperatures=(0.0,), borrowed=0, least_kept=0),
         "recheck": default,
     }.items():
         captioner.restyler.settings = settings

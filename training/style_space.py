@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from engine.model.familiar import FamiliarVoices
 from engine.model.network import Network, encode_packed
+from engine.model.precedents import Precedent, Precedents
 from engine.model.t5 import BLOCKED
 from engine.model.tokens import Vocabulary
 from training.loop import autocast
@@ -16,6 +18,7 @@ PLAIN_SENTENCES = 200
 SENTENCES_A_STYLE = 6
 FAMILIAR_SENTENCES = 150
 SHARPNESS = 1.5  # the mean of a few examples says more than the one sentence that the analysis assumes
+OWN_SHARE = 0.25
 SHRINKAGE = 0.15
 BATCH = 100
 
@@ -48,6 +51,28 @@ def fit_style_space(network: Network, corpus: Corpus, vocabulary: Vocabulary) ->
     weight = directions.T @ whitening
     network.style_head.weight.zero_()[: len(weight)] = weight
     network.style_head.bias.zero_()[: len(weight)] = -weight @ centre
+
+
+@torch.no_grad()
+def find_precedents(network: Network, corpus: Corpus, vocabulary: Vocabulary) -> Precedents | None:
+    """The simple rewrites that hold their plain caption whole, each with its place in the style space.
+
+    One sentence shows its style only faintly, so its point is drawn towards those of its writer's other sentences.
+    """
+    found = {
+        rewrite.text: (row, number)
+        for number, style in enumerate(corpus.split("train"))
+        for rewrite in style.rewrites
+        if rewrite.simple and (row := Precedent.of(rewrite.plain, rewrite.text, rewrite.reach))
+    }
+    if not found:
+        return None
+    texts = sorted(found, key=lambda text: found[text][0].plain)  # they deflate better so
+    points = network.style_points(_style_vectors(network, vocabulary, texts)).cpu()
+    writers = torch.tensor([found[text][1] for text in texts])
+    sums = points.new_zeros(len(corpus.styles), points.shape[1]).index_add_(0, writers, points)
+    smoothed = normalize(OWN_SHARE * points + (1 - OWN_SHARE) * normalize(sums)[writers])
+    return Precedents([found[text][0] for text in texts], smoothed.numpy())
 
 
 def _fit_familiar(familiar: FamiliarVoices, means: Tensor, whitening: Tensor, centre: Tensor) -> None:

@@ -18,6 +18,7 @@ class Rewrite:
     text: str
     photo: str | None = None
     simple: bool = False  # written for a small model to learn
+    reach: int = 0  # its thought suits: 0, this subject; 1, any of its kind; 2, nearly anything
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ def load_corpus(folder: Path = PACKAGED, personality: Sequence[Path] = ()) -> Co
     try:
         styles = {r["name"]: CorpusStyle(r["name"], r["split"], r.get("sentences", [])) for r in rows("styles")}
         for row in rows("rewrites"):
-            rewrite = Rewrite(row["plain"], row["text"], row.get("photo"), row.get("simple", False))
+            rewrite = Rewrite(
+                row["plain"], row["text"], row.get("photo"), row.get("simple", False), row.get("reach", 0)
+            )
             styles[row["style"]].rewrites.append(rewrite)
         plain = [PlainCaption(row["text"], row.get("concepts", [])) for row in rows("plain")]
         photo_captions = {row["photo"]: row["captions"] for row in rows("photo_captions")}

@@ -20,6 +20,7 @@ from engine.model.packing import (
     LEXICON,
     NETWORK,
     PHRASES,
+    PRECEDENTS,
     STYLE_STEMS,
     WORD_CHANCES,
     load_network,
@@ -29,6 +30,7 @@ from engine.model.phrases import PhraseBook
 from engine.model.tokens import Vocabulary
 from training.picture_data import PictureData
 from training.recipe import Recipe
+from training.style_space import find_precedents
 from training.text_corpus import Corpus
 from training.word_chances import fit_word_chances
 from training.word_lists import head_tokens, phrase_book, style_stems
@@ -51,6 +53,8 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
         "recipe.toml": recipe.source.encode(),
         "photo_ids.json.gz": gzip.compress(json.dumps(ids).encode(), mtime=0),
     }
+    if precedents := find_precedents(network, corpus, Vocabulary(base)):
+        files[PRECEDENTS] = precedents.to_bytes()
     _write(folder, recipe.architecture, files)
 
 

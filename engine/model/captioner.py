@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from engine.model.bundle import Bundle
-from engine.model.describer import Describer
+from engine.model.describer import FAST_DESCRIBING, Describer
 from engine.model.device import resolve_device, thread_count
 from engine.model.encoder import ImageEncoder, OnnxProjector
 from engine.model.graphs import Graphs
 from engine.model.one_pass import caption_in_one_pass
 from engine.model.packing import ADAPTED, NETWORK, WORD_CHANCES
-from engine.model.restyler import Restyler
+from engine.model.restyler import FAST_RESTYLING, Restyler
 from engine.model.voice import learn_voice, style_points, style_states
 from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
@@ -36,6 +36,8 @@ class Captioner:
             writer, OnnxProjector(graphs.projector, runtime), chances, bundle.architecture.concept_words
         )
         self.restyler = Restyler(Writer.load(bundle, device, True) if ADAPTED + NETWORK in bundle.checksums else writer)
+        if runtime.fast:
+            self.describer.settings, self.restyler.settings = FAST_DESCRIBING, FAST_RESTYLING
 
     @cached_property
     def _encoder(self) -> ImageEncoder:

@@ -52,6 +52,9 @@ class DescribeSettings:
     most_risk: float = 0.32  # a finished caption loses the words and phrases that are riskier
 
 
+FAST_DESCRIBING = DescribeSettings(beams=2)
+
+
 @dataclass(frozen=True)
 class Reading:
     """A picture as E_c has read it."""

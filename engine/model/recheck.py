@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import regex
 
 from engine.model.english import content_stems, stem, with_fitting_articles, words_of
+from engine.model.habits import marks_of
 from engine.model.rules import Draft
 from engine.model.voice import Voice, style_points, style_states
 from engine.model.writer import Writer
@@ -25,6 +26,10 @@ class Candidate:
     invented: int  # things that neither the plain caption nor the examples name
     misplaced: bool  # its first clause puts the subject by such a thing, which reads as a fact about the picture
     parrots: bool  # it repeats three words of a single example, as it would in caption after caption
+    missed: float  # share of the examples' habits that it lacks
+    novelty: float  # of its runs of tokens, by the phrase book
+    improvised: int  # words from neither the plain caption nor the examples
+    promise: float | None  # of a borrowed draft
 
     @property
     def style_score(self) -> float:
@@ -54,6 +59,7 @@ def recheck(
     for plain, drafts in zip(plains, distinct, strict=True):
         content, plain_runs = content_stems(plain), _letter_runs(plain)
         parrotable = said_once - _word_runs(plain)
+        at_hand = set(words_of(" ".join([plain, *voice.texts])))
         candidates = []
         for text, draft in drafts.items():
             stems = content_stems(text)
@@ -64,9 +70,11 @@ def recheck(
             misplaced = any(stem(word) in invented for place in places for word in place)
             parrots = not parrotable.isdisjoint(_word_runs(text))
             fluency = draft.likelihood / draft.tokens
-            candidates.append(
-                Candidate(text, fluency, kept, next(likeness), math.log1p(echoes), len(invented), misplaced, parrots)
-            )
+            missed = len(voice.habits - marks_of(text)) / max(1, len(voice.habits))
+            improvised = sum(word not in at_hand for word in words_of(text))
+            style = (next(likeness), math.log1p(echoes))
+            faults = (len(invented), misplaced, parrots, missed, sum(draft.novelties), improvised)
+            candidates.append(Candidate(text, fluency, kept, *style, *faults, draft.guide and draft.guide.promise))
         results.append(candidates)
     return results
 

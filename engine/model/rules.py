@@ -19,6 +19,13 @@ ROOT = 4  # letters; a shorter stem begins many words by chance
 _DANGLING = frozenset({"a", "an", "the", "and", "or", "their", "its", "my", "your", "our"})
 
 
+class Guide(NamedTuple):
+    """A whole draft that G does not write, but only weighs."""
+
+    tokens: Sequence[int]
+    promise: float
+
+
 class Draft(NamedTuple):
     """A caption in the making."""
 
@@ -31,7 +38,7 @@ class Draft(NamedTuple):
     marks: tuple[float, ...] = ()  # the likelihood so far at the end of each unit
     context: tuple[int, ...] = ()  # of a sample: its end, as the phrase book reads it
     novelties: tuple[float, ...] = ()  # of a sample's tokens, by the phrase book
-    detours: int = 0  # how often a sample passed over its best token
+    guide: Guide | None = None
 
     @property
     def surprises(self) -> list[float]:
@@ -120,7 +127,7 @@ class Rules:
     def _is_trap(self, units: tuple[str, ...], word: str) -> bool:
         """A sample can't go back, so a barred word would have to grow into another: "document" into "documentary"."""
         if self.given and word[0] == "#":  # a tag is a claim or a habit, so G may not make one up
-            return not self.given.begins(word)
+            return not self.given.begins(word) or word[1:] in FUNCTION_WORDS
         if self.given is None or len(word) < 3 or (self.given.begins(word) and not self.given.has(word)):
             return False
         if self.lexicon.has(word):

@@ -2,18 +2,20 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from torch import Tensor
 
 from engine.model.inference import Examples, SteadyLinear, Stepper, rounded_up
 from engine.model.network import Network
 from engine.model.phrases import Phrasing
-from engine.model.rules import Draft, Rules
+from engine.model.rules import Draft, Guide, Rules
 from engine.model.tokens import END, PAD
 
 CHOICES = 10  # tokens tried for each hypothesis at each step
+TAG_LIKELIHOOD = -2.5
 MEMORY_STEP = 48
 PATIENCE = 1.0  # how far a beam may trail the best finished draft and go on, since its words may yet earn merit
 
@@ -26,6 +28,10 @@ class Request:
     most_tokens: int
     seed: str = ""
     phrasing: Phrasing | None = None
+    tags: Mapping[str, Sequence[int]] = field(
+        default_factory=dict
+    )  # a word in a hashtag has other tokens, which G seldom finds
+    guides: Sequence[Guide] = ()  # for the slots that are left after the samples
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,6 @@ class Plan:
     examples: Examples | None = None
     example_bias: float = 0.0
     novelty_penalty: float = 0.0
-    free_choices: int = 1_000  # how often a sample may pass over its best token
 
 
 @dataclass
@@ -66,9 +71,13 @@ class Searcher:
     def search(self, requests: Sequence[Request], plan: Plan) -> list[list[Draft]]:
         """Each request's finished drafts. There may be none."""
         shared = plan.examples.tokens if plan.examples else frozenset()
-        start: list[Draft | None] = [Draft() if plan.temperatures or not slot else None for slot in range(plan.width)]
         items = [
-            _Item(request, random.Random(request.seed), sorted({*request.tokens, *shared} - self._common), list(start))
+            _Item(
+                request,
+                random.Random(request.seed),
+                sorted({*request.tokens, *shared} - self._common),
+                _start(request, plan),
+            )
             for request in requests
         ]
         for length in {rounded_up(len(request.content), MEMORY_STEP) for request in requests}:
@@ -106,15 +115,27 @@ class Searcher:
                 if item.rare
                 else [[]] * len(live)
             )
-            choices = {}
+            choices, wholes = {}, {}
             for place, rare in zip(live, rares, strict=True):
                 pairs = [(value, self.common[c]) for value, c in zip(values[place], columns[place], strict=True)]
                 pairs = sorted([*pairs, *zip(rare, item.rare, strict=True)], reverse=True)[:CHOICES]
                 peak = max([totals[place], *rare])
                 whole = peak + math.log(sum(math.exp(value - peak) for value in (totals[place], *rare)))
+                wholes[place] = whole
                 choices[place] = [(value - whole, token) for value, token in pairs]
-            options.append([choices[place] if draft else [] for place, draft in zip(own, item.alive, strict=True)])
+            rows = [choices[place] if draft else [] for place, draft in zip(own, item.alive, strict=True)]
+            for slot, (place, draft) in enumerate(zip(own, item.alive, strict=True)):
+                if draft and draft.guide:
+                    token = draft.guide.tokens[draft.tokens]
+                    rows[slot] = [(float((states[place] * self.network.head[token]).sum()) - wholes[place], token)]
+            options.append(rows)
         return options
+
+
+def _start(request: Request, plan: Plan) -> list[Draft | None]:
+    samples = len(plan.temperatures) or 1
+    drafts = [Draft()] * samples + [Draft(guide=guide) for guide in request.guides]
+    return [*drafts, *[None] * (plan.width - len(drafts))]
 
 
 def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
@@ -148,24 +169,21 @@ def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
 
 def _sample(item: _Item, options: list[list[Option]], plan: Plan) -> list[Move]:
     moves: list[Move] = []
-    for slot, (draft, temperature) in enumerate(zip(item.alive, plan.temperatures, strict=True)):
+    phrasing = item.request.phrasing
+    for slot, (draft, temperature) in enumerate(zip_longest(item.alive, plan.temperatures)):
         moves.append((slot, PAD, None))
         if not draft:
             continue
-        heat, phrasing = temperature * (draft.detours < plan.free_choices), item.request.phrasing
         scored = []
-        for likelihood, token in options[slot]:
+        offered = [] if draft.guide else [(TAG_LIKELIHOOD, token) for token in item.request.tags.get(draft.word, ())]
+        for likelihood, token in (*options[slot], *offered):
             context, novelty = phrasing.step(draft.context, token) if phrasing else ((), 0.0)
-            score = likelihood - plan.novelty_penalty * novelty
             # Gumbel noise: the best of the noisy scores is a sample, and the next best is one without it.
-            noisy = score - heat * math.log(item.rng.expovariate(1) + 1e-20)
-            scored.append((noisy, score, likelihood, token, context, novelty))
-        passed = max(score for _, score, *_ in scored)
-        for _, score, likelihood, token, context, novelty in sorted(scored, reverse=True):
+            noise = -(temperature or 0.0) * math.log(item.rng.expovariate(1) + 1e-20)
+            scored.append((likelihood - plan.novelty_penalty * novelty + noise, likelihood, token, context, novelty))
+        for _, likelihood, token, context, novelty in sorted(scored, reverse=True):
             if longer := item.request.rules.extend(draft, token, likelihood):
-                longer = longer._replace(
-                    context=context, novelties=(*draft.novelties, novelty), detours=draft.detours + (score < passed)
-                )
+                longer = longer._replace(guide=draft.guide, context=context, novelties=(*draft.novelties, novelty))
                 if token == END:
                     item.finished.append(longer)
                 else:

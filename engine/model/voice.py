@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from engine.model.borrowing import Lender, lenders
 from engine.model.english import FUNCTION_WORDS, WORD, repeated_words, stem, tidy_spacing, words_of
+from engine.model.habits import habits_of
 from engine.model.inference import Examples, encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.phrases import Run, runs_of
@@ -19,6 +21,9 @@ from engine.values import Style
 
 MOST_WEIGHED = 200  # examples that make the style vector; more would not move it
 MOST_READ = 8  # examples whose tokens G attends to
+MOST_LENDERS = 600
+FAMILIAR_RANK, FAMILIARITY = 21, 0.4
+LONE_COHESION = 0.3  # assumed of a single example
 MOST_EXAMPLE_WORDS = 40
 MOST_EXAMPLE_TOKENS = 96
 
@@ -35,6 +40,9 @@ class Voice:
     subjects: frozenset[str]  # stems that belong to one example's picture, not to the style
     repeats: dict[tuple[str, ...], int]
     runs: frozenset[Run]
+    lenders: list[Lender]
+    habits: frozenset[str]
+    originality: float  # how much more the examples resemble one another than any precedents; 0 if they don't
 
 
 def style_states(writer: Writer, texts: Sequence[str], symbols: Symbols) -> list[Tensor]:
@@ -50,7 +58,7 @@ def style_points(writer: Writer, states: Sequence[Tensor]) -> list[Tensor]:
 def learn_voice(writer: Writer, style: Style) -> Voice:
     """Each style of a blend has its share of the vector, and of the examples that G reads."""
     network, vocabulary = writer.network, writer.vocabulary
-    texts, read, vectors, points = [], [], [], []
+    texts, read, vectors, points, cohesion = [], [], [], [], 0.0
     for part, share in style.blend or [(style, 1.0)]:
         spread = part.examples[:: -(-len(part.examples) // MOST_WEIGHED)]
         own = list(dict.fromkeys(" ".join(_ends(tidy_spacing(text).split(), MOST_EXAMPLE_WORDS)) for text in spread))
@@ -60,6 +68,7 @@ def learn_voice(writer: Writer, style: Style) -> Voice:
         typical = (own_points @ centre).argsort(descending=True, stable=True)[: max(1, round(share * MOST_READ))]
         read += [own[i] for i in sorted(typical.tolist())]
         texts += own
+        cohesion += share * _cohesion(own_points)
         vectors.append(share * network.style_vector(weighed))
         points.append(share * centre)
 
@@ -68,10 +77,13 @@ def learn_voice(writer: Writer, style: Style) -> Voice:
     memory = (torch.cat(states) + network.example_mark)[None]
     tokens = frozenset(token for text in read for token in vocabulary.encode(text, symbols))
     examples = Examples([layer.cross.keys_values(memory) for layer in network.generator.blocks], tokens)
+    point = normalize(torch.stack(points).sum(0), dim=0)
+    nearest = writer.precedents.nearest(point.cpu().numpy(), MOST_LENDERS) if writer.precedents else []
+    familiarity = nearest[:FAMILIAR_RANK][-1][1] if nearest else 0.0
     return Voice(
         texts=tuple(read),
         vector=torch.stack(vectors).sum(0),
-        point=normalize(torch.stack(points).sum(0), dim=0),
+        point=point,
         examples=examples if network.reads_examples else None,
         longest=max(map(len, states)),
         symbols=symbols,
@@ -79,7 +91,16 @@ def learn_voice(writer: Writer, style: Style) -> Voice:
         subjects=_subjects(writer, read, texts),
         repeats=allowed_repeats(read),
         runs=frozenset(run for text in read for run in runs_of(vocabulary.encode(text, symbols), ())),
+        lenders=lenders(nearest, writer.concepts),
+        habits=habits_of(read),
+        originality=max(0.0, cohesion - FAMILIARITY * familiarity),
     )
+
+
+def _cohesion(points: Tensor) -> float:
+    """The mean cosine between two of the examples."""
+    count = len(points)
+    return (count * float(points.mean(0).square().sum()) - 1) / (count - 1) if count > 1 else LONE_COHESION
 
 
 def _ends(parts: list, most: int) -> list:

@@ -10,8 +10,9 @@ from engine.model.concepts import ConceptTable
 from engine.model.inference import prepare
 from engine.model.lexicon import Lexicon
 from engine.model.network import Network
-from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, PHRASES, STYLE_STEMS, load_network
+from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, PHRASES, PRECEDENTS, STYLE_STEMS, load_network
 from engine.model.phrases import PhraseBook
+from engine.model.precedents import Precedents
 from engine.model.rules import spell_pieces
 from engine.model.search import Searcher
 from engine.model.tokens import Vocabulary
@@ -27,6 +28,7 @@ class Writer:
     searcher: Searcher
     style_stems: frozenset[str]  # of words that styles mostly add, and pictures seldom supply
     phrases: PhraseBook | None
+    precedents: Precedents | None
 
     @classmethod
     def load(cls, bundle: Bundle, device: str, adapted: bool = False) -> "Writer":
@@ -43,4 +45,5 @@ class Writer:
             PhraseBook.from_bytes(bundle.file(prefix + PHRASES).read_bytes())
             if prefix + PHRASES in bundle.checksums
             else None,
+            Precedents.read(bundle.file(prefix + PRECEDENTS)) if prefix + PRECEDENTS in bundle.checksums else None,
         )

@@ -85,7 +85,7 @@ def test_the_main_job(samples, tmp_path):
     rows = {row["file_name"]: row for row in map(json.loads, table.read_text(encoding="utf-8").splitlines())}
     for name, subject in {
         "cat.jpg": "cat",
-        "coffee.jpg": "coffee",
+        "coffee.jpg": "cup",
         "motorcycle.jpg": "motorcycle",
         "clip.mp4": "cat",
     }.items():
@@ -197,3 +197,12 @@ def test_recheck_sees_invented_places_and_parroting(captioner):
     [[placed, parroted]] = recheck(captioner.writer, voice, ["An eel."], [[Draft(text, tokens=9) for text in texts]])
     assert placed.text.startswith("An eel")
     assert (placed.misplaced, placed.parrots, parroted.misplaced, parroted.parrots) == (True, False, False, True)
+
+
+def test_more_strength_is_more_style(captioner):
+    def score(strength):
+        return np.mean(
+            [r.style_score for r in captioner.restyle(PLAINS, STYLES["negative"], Wording(strength=strength))]
+        )
+
+    assert score(0) < score(0.5) < score(2)
