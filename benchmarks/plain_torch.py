@@ -22,7 +22,7 @@ from engine.model.concepts import ConceptTable, concept_prompt
 from engine.model.describer import MOST_TOKENS, DescribeSettings
 from engine.model.english import as_sentence, content_stems
 from engine.model.packing import CONCEPTS, load_network
-from engine.model.restyler import RestyleSettings
+from engine.model.ranking import RestyleSettings
 from engine.model.search import CHOICES
 from engine.model.t5 import stack_weights
 from engine.model.tokens import Vocabulary

@@ -52,7 +52,8 @@ class Augmenter:
         if (old[0] in "aeiou") != (new[0] in "aeiou"):
             return rewrite
         new = _accented(new, rng) if rng.random() < 0.15 else new
-        return Rewrite(*(re.sub(rf"\b{old}\b", lambda _: new, text) for text in (rewrite.plain, rewrite.text)))
+        plain, text = (re.sub(rf"\b{old}\b", lambda _: new, text) for text in (rewrite.plain, rewrite.text))
+        return Rewrite(plain, text)
 
     def _name(self, rng: random.Random) -> str:
         name = " ".join(word.capitalize() for word in rng.sample(self.words, rng.randint(1, 2)))

@@ -14,7 +14,8 @@ from engine.model.encoder import ImageEncoder, OnnxProjector
 from engine.model.graphs import Graphs
 from engine.model.one_pass import caption_in_one_pass
 from engine.model.packing import ADAPTED, NETWORK, WORD_CHANCES
-from engine.model.restyler import FAST_RESTYLING, Restyler
+from engine.model.ranking import FAST_RESTYLING
+from engine.model.restyler import Restyler
 from engine.model.voice import learn_voice, style_points, style_states
 from engine.model.word_chances import WordChances
 from engine.model.writer import Writer

@@ -29,7 +29,7 @@ def followed(context: Run, token: int, slots: Collection[int]) -> Run:
 
 def runs_of(tokens: Iterable[int], slots: Collection[int]) -> set[Run]:
     context: Run = ()
-    runs = set()
+    runs: set[Run] = set()
     for token in tokens:
         context = followed(context, token, slots)
         runs.update(context[-length:] for length in LENGTHS)

@@ -68,13 +68,22 @@ def recheck(
             invented = (stems - content - shown) & writer.concepts.thing_stems
             places = PLACE.findall(regex.split(r"[,.;:!?]", text.lower())[0])
             misplaced = any(stem(word) in invented for place in places for word in place)
-            parrots = not parrotable.isdisjoint(_word_runs(text))
-            fluency = draft.likelihood / draft.tokens
-            missed = len(voice.habits - marks_of(text)) / max(1, len(voice.habits))
-            improvised = sum(word not in at_hand for word in words_of(text))
-            style = (next(likeness), math.log1p(echoes))
-            faults = (len(invented), misplaced, parrots, missed, sum(draft.novelties), improvised)
-            candidates.append(Candidate(text, fluency, kept, *style, *faults, draft.guide and draft.guide.promise))
+            candidates.append(
+                Candidate(
+                    text,
+                    fluency=draft.likelihood / draft.tokens,
+                    kept=kept,
+                    likeness=next(likeness),
+                    echo=math.log1p(echoes),
+                    invented=len(invented),
+                    misplaced=misplaced,
+                    parrots=not parrotable.isdisjoint(_word_runs(text)),
+                    missed=len(voice.habits - marks_of(text)) / max(1, len(voice.habits)),
+                    novelty=sum(draft.novelties),
+                    improvised=sum(word not in at_hand for word in words_of(text)),
+                    promise=draft.guide.promise if draft.guide else None,
+                )
+            )
         results.append(candidates)
     return results
 
