@@ -20,7 +20,7 @@ from engine.model.encoder import TOKENIZER_KEY
 from exporters.builder import FUSED, GraphBuilder, Precision
 from exporters.merging import Merger
 
-FAST_MERGES = {3: 0.2, 6: 0.3, 8: 0.4}  # earlier merges save more, but cost far more truth
+FAST_MERGES = {5: 0.25, 7: 0.33, 9: 0.4}  # earlier merges save more, but cost far more truth
 
 
 class TowerBuilder(GraphBuilder):

@@ -52,7 +52,7 @@ class DescribeSettings:
     most_risk: float = 0.32  # a finished caption loses the words and phrases that are riskier
 
 
-FAST_DESCRIBING = DescribeSettings(beams=2)
+FAST_DESCRIBING = DescribeSettings(beams=3)
 
 
 @dataclass(frozen=True)
