@@ -115,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.compare", description=__doc__.splitlines()[0])
     parser.add_argument("photos", type=Path, metavar="PHOTOS_DIR", help="a folder of small photos")
     parser.add_argument("--count", type=positive, default=500, help="photos to caption (default: 500)")
-    parser.add_argument("--baseline-count", type=positive, help="fewer for SmolVLM and PyTorch; best a multiple of 16")
+    parser.add_argument("--baseline-count", type=positive, help="fewer for SmolVLM and PyTorch; best a multiple of 32")
     parser.add_argument("--only", type=chosen, default=NAMES, metavar="A,B", help=f"some of {', '.join(NAMES)}")
     parser.add_argument("--work", type=Path, default=ROOT / "runs" / "benchmark", help="where large files are kept")
     options = parser.parse_args()

@@ -20,13 +20,13 @@ from engine.model.bases import base_folder
 from engine.model.bundle import Bundle
 from engine.model.concepts import ConceptTable, concept_prompt
 from engine.model.describer import MOST_TOKENS, DescribeSettings
+from engine.model.device import BATCH_SIZES
 from engine.model.english import as_sentence, content_stems
 from engine.model.packing import CONCEPTS, load_network
 from engine.model.ranking import RestyleSettings
 from engine.model.search import CHOICES
 from engine.model.t5 import stack_weights
 from engine.model.tokens import Vocabulary
-from engine.values import Runtime
 
 
 def copy_stack(ours: nn.Module, theirs: nn.Module, stack: str) -> None:
@@ -120,7 +120,7 @@ def _kept(plain: str, text: str) -> float:
 
 
 def main(photo_list: str, examples: str) -> None:
-    caption_all(read_lines(photo_list), Runtime().batch_size, PlainTorch(Bundle.open(), read_lines(examples)))
+    caption_all(read_lines(photo_list), BATCH_SIZES["cpu"], PlainTorch(Bundle.open(), read_lines(examples)))
 
 
 if __name__ == "__main__":

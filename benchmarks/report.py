@@ -38,7 +38,7 @@ def markdown(runs: Runs, count: int) -> str:
         "One photo": _one_photo(runs),
         "Large files": _formats(runs),
         "Share of each stage": _shares(runs, count),
-        "The first photo's caption": _table(["Run", "Caption"], _first_captions(runs)),
+        "The first photo's caption": table(["Run", "Caption"], _first_captions(runs)),
     }
     return "\n\n".join([_hardware(), *(f"## {title}\n\n{text}" for title, text in sections.items() if text)])
 
@@ -85,8 +85,8 @@ def _targets(runs: Runs, count: int) -> str:
             rows.append([title, f"{value:.2f}", f"{bound} {target}", "yes" if BOUNDS[bound](value, target) else "no"])
         else:
             rows.append([title, "not measured", f"{bound} {target}", ""])
-    note = "The targets are for 500 photos on 2 cores. What the shortcuts cost in scores is for `stylecap evaluate`."
-    return _table(["", "Measured", "Target", "Met"], rows, note)
+    note = "The targets are for 500 photos on 2 cores. What the shortcuts cost in scores is for `benchmarks.shortcuts`."
+    return table(["", "Measured", "Target", "Met"], rows, note)
 
 
 def _rates(runs: Runs, count: int) -> str:
@@ -100,13 +100,13 @@ def _rates(runs: Runs, count: int) -> str:
         f"Rates are for the whole process, from start to exit. A run on fewer photos is extended to {count} at its "
         "own pace, with its start-up counted once. Memory is that of the whole process tree."
     )
-    return _table(["Run", "Photos run", "Seconds", "Photos a second", "First caption", "Peak memory"], rows, note)
+    return table(["Run", "Photos run", "Seconds", "Photos a second", "First caption", "Peak memory"], rows, note)
 
 
 def _one_photo(runs: Runs) -> str:
     titles = {"one": "`stylecap caption`", "torch": '`python -c "import torch"`'}
     rows = [[title, f"{run.seconds:.2f}", _memory(run)] for title, run in _among(runs, titles)]
-    return _table(["Run", "Seconds", "Peak memory"], rows, "The best of two runs.")
+    return table(["Run", "Seconds", "Peak memory"], rows, "The best of two runs.")
 
 
 def _formats(runs: Runs) -> str:
@@ -116,7 +116,7 @@ def _formats(runs: Runs) -> str:
         if (small := runs.get("small"))
     ]
     note = "`stylecap caption`, timed from when its networks are loaded, so that start-up hides no decoding."
-    return _table(["Files", "Number", "Seconds each", "In small photos", "Peak memory"], rows, note)
+    return table(["Files", "Number", "Seconds each", "In small photos", "Peak memory"], rows, note)
 
 
 def _shares(runs: Runs, count: int) -> str:
@@ -126,8 +126,8 @@ def _shares(runs: Runs, count: int) -> str:
             whole = run.seconds_for(count) if name in CAPTIONERS else run.seconds_each * count
             shares = [run.stages.get(stage, 0.0) * count / run.files / whole for stage in STAGES]
             rows.append([title, *(f"{share:.0%}" if share > 1e-6 else "" for share in [1 - sum(shares), *shares])])
-    note = "stylecap decodes in another process while the networks run, so its `decode` is only the time spent waiting."
-    return _table(["Run", START_UP, *STAGES], rows, note)
+    note = "stylecap decodes, and on few cores encodes, in the background, so those are only the time spent waiting."
+    return table(["Run", START_UP, *STAGES], rows, note)
 
 
 def _first_captions(runs: Runs) -> list[list[str]]:
@@ -146,6 +146,6 @@ def _memory(run: Run) -> str:
     return f"{run.peak_bytes / 1e9:.2f} GB"
 
 
-def _table(header: Sequence[str], rows: Sequence[Iterable[object]], note: str = "") -> str:
+def table(header: Sequence[str], rows: Sequence[Iterable[object]], note: str = "") -> str:
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]]
     return "\n".join([*lines, "", note]).strip() if rows else ""

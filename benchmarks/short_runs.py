@@ -29,20 +29,20 @@ def unlabelled(denoising: float = 0, back_translation: float = 0, style: float =
     return lambda recipe: replace(recipe, unlabelled=tasks)
 
 
-# Each run's change, and whether stage 1 is the same as the default's.
+# Each run's change, and whether it starts from the default's stage 1, and so differs in stage 2 alone.
 RUNS: dict[str, tuple[Callable[[Recipe], Recipe], bool]] = {
     "default": (lambda recipe: recipe, False),
+    "seed-2": (lambda recipe: replace(recipe, seed=2), True),
     "without-v2l": (changed("stage2", v2l_weight=0.0), True),
     "without-multitask": (changed("stage2", text_rows=0), True),
     "without-concept-words": (changed("architecture", concept_words=0), True),
-    "with-contrastive": (changed("stage2", object_words_weight=0.1), True),
     "without-attention": (changed("architecture", reads_examples=False), False),
-    "seed-2": (lambda recipe: replace(recipe, seed=2), False),
+    "with-contrastive": (changed("stage2", object_words_weight=0.1), True),
     "with-vae": (changed("architecture", latent_size=100), False),
-    "with-denoising": (unlabelled(denoising=0.33), False),
-    "with-back-translation": (unlabelled(back_translation=0.33), False),
-    "with-style-loss": (unlabelled(style=0.33), False),
-    "seed-3": (lambda recipe: replace(recipe, seed=3), False),
+    "with-denoising": (unlabelled(denoising=0.33), True),
+    "with-back-translation": (unlabelled(back_translation=0.33), True),
+    "with-style-loss": (unlabelled(style=0.33), True),
+    "seed-3": (lambda recipe: replace(recipe, seed=3), True),
 }
 
 
@@ -90,5 +90,6 @@ def train(name: str, data: Path, work: Path) -> None:
     recipe, corpus = change(short_recipe()), short_corpus()
     sitting = Sitting(out, None, torch.device("cpu"), report)
     sources = PhotoSources([coco / "photos.jsonl"], (), coco / "vectors.npz", [coco / "text_only.jsonl.gz"])
-    run_stage1(recipe, corpus, sitting)
+    if not shares_stage1:
+        run_stage1(recipe, corpus, sitting)
     run_stage2(recipe, corpus, sources, sitting)

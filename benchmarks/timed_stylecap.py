@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import stylecap_cli.main  # noqa: F401  (as start-up, not within `launch`)
 from benchmarks.process import START_UP
 from benchmarks.stages import stage
+from engine.batch.steps import Steps
 from engine.media.isolation import Decoder, _Worker
 from engine.values import Runtime
 from stylecap import loading
@@ -17,15 +18,10 @@ from stylecap_cli.__main__ import launch
 
 
 def timed_loading(load: Callable) -> Callable:
-    """The classes are wrapped only once they are imported, so that torch comes in when it always does."""
-
     @stage(START_UP)
     def timed(*arguments: object, **options: object) -> object:
         captioner = load(*arguments, **options)
-        from engine.model.encoder import ImageEncoder
-
-        ImageEncoder.__init__ = stage(START_UP)(ImageEncoder.__init__)  # it opens on first use
-        for name in ("encode", "describe", "restyle"):
+        for name in ("describe", "restyle"):
             setattr(captioner, name, stage(name)(getattr(captioner, name)))
         return captioner
 
@@ -48,13 +44,14 @@ def loaded(load: Callable) -> Callable:
     captioner = load(None, Runtime("cpu"))
     size = captioner.bundle.architecture.image_size
     with stage(START_UP):
-        type(captioner).encode(captioner, np.zeros((1, size, size, 3), np.uint8))  # past its stopwatch
+        captioner.encode(np.zeros((1, size, size, 3), np.uint8))  # it opens on first use
     return lambda *_, **__: captioner
 
 
 def main() -> None:
     loading.load_captioner = timed_loading(loading.load_captioner)
     Decoder.decode_all = timed_decoding(Decoder.decode_all)
+    Steps._encode = stage("encode")(Steps._encode)
     _Worker._running = stage(START_UP)(_Worker._running)  # where the decoder's process starts
     if sys.argv[1] == "--loaded":
         del sys.argv[1]

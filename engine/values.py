@@ -61,9 +61,10 @@ class Styled:
 
 @dataclass(frozen=True)
 class Runtime:
-    """What runs the networks. None of it but the device and `fast` changes a caption."""
+    """What runs the networks. None of it but the device, `fast` and `float32` changes a caption."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    batch_size: int = 16
+    batch_size: int | None = None
     threads: int | None = None
     fast: bool = False
+    float32: bool = False  # in place of int8 or half precision, to measure what those cost

@@ -1,18 +1,13 @@
-"""Write an ONNX graph layer by layer, in float or with int8 matrix products."""
+"""Write an ONNX graph layer by layer, in float, or with float16 or int8 matrix products."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
-from engine.model.graphs import open_session
-from engine.values import Runtime
-
-# "int8-reduced" keeps weights to 7 bits, for the processors on which full int8 products overflow.
-Precision = Literal["float", "int8", "int8-reduced"]
+from exporters.precision import Precision
 
 OPSET = 18
 IR_VERSION = 9
@@ -36,7 +31,7 @@ class GraphBuilder:
 
     def finish(self, x: str, name: str, shape: Sequence[int | str]) -> onnx.ModelProto:
         self.model.graph.node.append(helper.make_node("Identity", [x], [name]))
-        self.model.graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
+        self.model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
         return self.model
 
     def node(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
@@ -54,6 +49,9 @@ class GraphBuilder:
         """`weight` is (outputs, inputs), as PyTorch keeps it. In int8, each output channel has its own scale."""
         if not quantise or self.precision == "float":
             return self.node("Add", self.node("MatMul", x, weight.T), bias)
+        if self.precision == "half":
+            product = self.node("MatMul", self.node("Cast", x, to=TensorProto.FLOAT16), weight.T.astype(np.float16))
+            return self.node("Add", self.node("Cast", product, to=TensorProto.FLOAT), bias)
         largest = 127 if self.precision == "int8" else 63
         scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / largest
         levels = np.rint(weight.T / scales).astype(np.int8)
@@ -61,7 +59,7 @@ class GraphBuilder:
 
     def linear_by_rows(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
         """For a GELU's output. A few of its rows are huge, and under one int8 scale would leave nothing of the rest."""
-        if self.precision == "float":
+        if self.precision in ("float", "half"):
             return self.linear(x, weight, bias)
         peaks = self.node("Max", self.node("ReduceMax", x, np.array([-1])), np.array(LEAST_PEAK, np.float32))
         product = self.linear(self.node("Div", x, peaks), weight, np.zeros_like(bias))
@@ -71,14 +69,3 @@ class GraphBuilder:
         name = f"constant_{len(self.model.graph.initializer)}"
         self.model.graph.initializer.append(numpy_helper.from_array(array, name))
         return name
-
-
-@cache
-def cpu_precision() -> Precision:
-    """The int8 recipe for this processor. Those without VNNI saturate on the largest products, so try some."""
-    size = 64
-    graph = GraphBuilder("probe", "int8")
-    ones = np.ones((size, size), np.float32)
-    product = graph.linear(graph.input("x", np.float32, ones.shape), ones, np.zeros(size, np.float32))
-    session = open_session(graph.finish(product, "y", ones.shape).SerializeToString(), Runtime("cpu", threads=1))
-    return "int8" if np.allclose(session.run(None, {"x": ones})[0], size, rtol=0.01) else "int8-reduced"

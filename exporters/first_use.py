@@ -14,7 +14,7 @@ from engine.model.bases import Report, base_folder, is_open_clip, silent
 from engine.model.bundle import BaseModel, Bundle
 from engine.model.graphs import Graphs, graphs_use_cuda
 from engine.values import Runtime
-from exporters.builder import Precision, cpu_precision
+from exporters.precision import Precision, cpu_precision
 from exporters.store import GraphFile, Part
 from exporters.worker import Job
 
@@ -40,13 +40,15 @@ def ensure_text_encoder(encoder: BaseModel, runtime: Runtime, report: Report = s
 
 
 def encoder_precision(runtime: Runtime) -> Precision:
-    return "float" if graphs_use_cuda(runtime) else cpu_precision()
+    if runtime.float32:
+        return "float"
+    return "half" if graphs_use_cuda(runtime) else cpu_precision()
 
 
 def _tower(part: Part, encoder: BaseModel, precision: Precision, fast: bool = False) -> GraphFile:
     if is_open_clip(encoder):
         return GraphFile(part, encoder, "float")
-    return GraphFile(part, encoder, precision, fast and precision != "float")
+    return GraphFile(part, encoder, precision, fast and precision.startswith("int8"))
 
 
 def captioning_graphs(bundle: Bundle, runtime: Runtime) -> list[GraphFile]:

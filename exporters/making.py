@@ -13,7 +13,7 @@ from exporters import openclip, parity, siglip
 from exporters.projector import projector_graph
 from exporters.store import GraphFile
 
-LOWEST_FLOAT_COSINE = 0.9999
+LOWEST_COSINES = {"float": 0.9999, "half": 0.999}
 LOWEST_INT8_COSINE = 0.95  # a wrong graph falls far below this; made-up inputs lose more to int8 than photos do
 LOWEST_FAST_COSINE = 0.85
 
@@ -25,7 +25,7 @@ def make(graph: GraphFile, threads: int | None) -> None:
             cosine = _write_projector(graph, graph.source, draft, runtime)
         else:
             cosine = _write_tower(graph, graph.source, draft, runtime)
-        needed = LOWEST_FLOAT_COSINE if graph.precision == "float" else LOWEST_INT8_COSINE
+        needed = LOWEST_COSINES.get(graph.precision, LOWEST_INT8_COSINE)
         needed = LOWEST_FAST_COSINE if graph.fast else needed
         if not cosine >= needed:  # NaN fails too
             raise ModelError(

@@ -8,7 +8,8 @@ import torch
 
 from engine.model.graphs import import_onnxruntime
 from engine.model.projector import Projector
-from exporters.builder import OPSET, Precision
+from exporters.builder import OPSET
+from exporters.precision import Precision
 
 
 def projector_graph(projector: Projector, precision: Precision) -> onnx.ModelProto:

@@ -17,8 +17,9 @@ from transformers import AutoConfig
 
 from engine.errors import ModelError
 from engine.model.encoder import TOKENIZER_KEY
-from exporters.builder import FUSED, GraphBuilder, Precision
+from exporters.builder import FUSED, GraphBuilder
 from exporters.merging import Merger
+from exporters.precision import Precision
 
 FAST_MERGES = {5: 0.25, 7: 0.33, 9: 0.4}  # earlier merges save more, but cost far more truth
 

@@ -13,7 +13,7 @@ from typing import Literal
 from engine.folders import models_dir
 from engine.model.bases import is_local
 from engine.model.bundle import BaseModel, Bundle, checksum
-from exporters.builder import Precision
+from exporters.precision import Precision
 
 GRAPH_VERSION = 2  # raise it when the same weights would give another graph
 

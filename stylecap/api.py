@@ -13,6 +13,7 @@ from engine.errors import MediaError, UsageError
 from engine.model.bases import Report, silent
 from engine.model.bundle import Bundle
 from engine.model.describer_names import DescriberName
+from engine.model.device import batch_size_for
 from engine.values import Kind, Runtime, Style, Styled, Wording
 from stylecap.loading import load_captioner, load_smolvlm_captioner
 
@@ -49,7 +50,7 @@ def load(
     describer: Literal["builtin", "smolvlm"] = "builtin",
     fast: bool = False,
     device: Literal["auto", "cpu", "cuda"] = "auto",
-    batch_size: int = 16,
+    batch_size: int | None = None,
     threads: int | None = None,
     vocabulary: PathName | Sequence[str] = (),
     report: Report = silent,
@@ -59,13 +60,14 @@ def load(
         raise UsageError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}.")
     if describer not in tuple(DescriberName):
         raise UsageError(f"describer must be 'builtin' or 'smolvlm', not {describer!r}.")
-    if batch_size < 1 or (threads is not None and threads < 1):
+    if any(number is not None and number < 1 for number in (batch_size, threads)):
         raise UsageError("batch_size and threads must be at least 1.")
     folder = None if model is None else Path(model)
     runtime = Runtime(device, batch_size, threads, fast)
     loader = load_smolvlm_captioner if describer == DescriberName.smolvlm else load_captioner
     captioner = loader(folder, runtime, report, vocabulary=_terms(vocabulary))
-    return StyleCaptioner(captioner, DescriberName(describer).image_size(Bundle.open(folder).architecture), batch_size)
+    size = DescriberName(describer).image_size(Bundle.open(folder).architecture)
+    return StyleCaptioner(captioner, size, batch_size_for(runtime))
 
 
 def load_style(style: PathName, column: str | None = None) -> Style:

@@ -12,7 +12,7 @@ from engine.model.bases import Report, base_folder, silent
 from engine.model.bundle import Bundle
 from engine.model.describer_names import SMOLVLM
 from engine.model.device import resolve_device
-from engine.model.graphs import Graphs
+from engine.model.graphs import Graphs, why_on_cpu
 from engine.values import Runtime
 
 if TYPE_CHECKING:
@@ -28,11 +28,13 @@ def load_captioner(
     With `pictures` false, the image encoder is neither downloaded nor exported, and `encode` must not be called.
     """
     bundle, graphs = fetch_models(model, runtime, report, pictures)
+    if reason := why_on_cpu(runtime):
+        report(reason)
     from engine.model.captioner import Captioner
     from stylecap.term_vectors import term_vectors
 
     vectors = term_vectors(vocabulary, bundle.architecture.encoder, runtime, report) if vocabulary else None
-    captioner = Captioner(bundle, graphs, runtime)
+    captioner = Captioner(bundle, graphs, runtime, report)
     if vectors is not None:
         captioner.describer.look_for(vocabulary, vectors)
     return captioner

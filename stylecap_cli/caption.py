@@ -59,7 +59,7 @@ def caption(
     describer: options.Describer = DescriberName.builtin,
     fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
-    batch_size: options.BatchSize = 16,
+    batch_size: options.BatchSize = None,
     threads: options.Threads = None,
     no_cache: own.NoCache = False,
     ray: own.Ray = False,

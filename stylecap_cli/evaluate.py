@@ -49,7 +49,7 @@ def evaluate(
     describer: options.Describer = DescriberName.builtin,
     fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
-    batch_size: options.BatchSize = 16,
+    batch_size: options.BatchSize = None,
     threads: options.Threads = None,
     quiet: options.Quiet = False,
     verbose: options.Verbose = False,

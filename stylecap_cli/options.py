@@ -129,9 +129,13 @@ Fast = Annotated[
 ]
 Device = Annotated[DeviceName, typer.Option("--device", help="Where the networks run.", rich_help_panel=RUNNING)]
 BatchSize = Annotated[
-    int,
+    int | None,
     typer.Option(
-        "--batch-size", min=1, metavar="N", help="Captions made at once. Changes none of them.", rich_help_panel=RUNNING
+        "--batch-size",
+        min=1,
+        metavar="N",
+        help="Captions made at once. Default: 32, or 128 on a GPU. On a CPU it changes none of them.",
+        rich_help_panel=RUNNING,
     ),
 ]
 Threads = Annotated[
@@ -162,6 +166,6 @@ def wording(
 
 
 def runtime(
-    device: DeviceName = DeviceName.auto, batch_size: int = 16, threads: int | None = None, fast: bool = False
+    device: DeviceName = DeviceName.auto, batch_size: int | None = None, threads: int | None = None, fast: bool = False
 ) -> Runtime:
     return Runtime(device.value, batch_size, threads, fast)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from engine.errors import UsageError
+from engine.model.device import BATCH_SIZES
 from engine.outputs.rows import Affixes
 from engine.styles.examples import CSV_SUFFIXES
 from engine.styles.limits import MAX_CAPTION_CHARACTERS
@@ -55,7 +56,7 @@ def restyle(
     model: options.Model = None,
     fast: options.Fast = False,
     device: options.Device = options.DeviceName.auto,
-    batch_size: options.BatchSize = 16,
+    batch_size: options.BatchSize = None,
     threads: options.Threads = None,
     quiet: options.Quiet = False,
     verbose: options.Verbose = False,
@@ -73,7 +74,9 @@ def restyle(
     with _open(file) as source, open_writers(output or [], overwrite, format, restyler) as write:
         if is_typed := source.isatty():
             console.info("Type a caption on each line; end with Ctrl-D (Ctrl-Z and Enter on Windows).")
-        for batch in restyler.batches(_captions(source, file, too_long), 1 if is_typed else batch_size):
+        for batch in restyler.batches(
+            _captions(source, file, too_long), 1 if is_typed else batch_size or BATCH_SIZES["cpu"]
+        ):
             write(batch)
             done += len(batch)
             console.detail(f"{console.counted(done, 'line')} done")

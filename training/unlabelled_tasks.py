@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 from torch import Tensor
 
-from engine.model.inference import Stepper
 from engine.model.network import Network, encode_packed
+from engine.model.stepper import Stepper
 from engine.model.t5 import BLOCKED
 from engine.model.tokens import END, PAD, Vocabulary
 from training.augment import corrupted

@@ -22,6 +22,7 @@ from engine.batch.table import Table
 from engine.errors import MediaError, StylecapError
 from engine.media.find import Found, Listing, find_media
 from engine.media.isolation import Decoder
+from engine.model.device import BATCH_SIZES
 from engine.outputs.replacing import remove_leftover
 from engine.outputs.rows import Row
 
@@ -38,7 +39,8 @@ def caption_library(request: Request, load: LoadCaptioner, listener: Listener) -
             run.summary.to_do = [job.found.path for job in jobs]
             return run.summary
         with run.saving_on_the_way_out(jobs), listener.progress(len(jobs)) as advance:
-            batches = [jobs[start : start + request.batch_size] for start in range(0, len(jobs), request.batch_size)]
+            size = request.batch_size or BATCH_SIZES[request.device() if jobs else "cpu"]
+            batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
             for number, results in run.caption(batches, load):
                 run.write(number, batches[number], results)
                 advance(len(batches[number]))
@@ -102,7 +104,8 @@ class _Run:
             cluster = self._stack.enter_context(closing(RayRun(request, load, warn, self._fail)))
             return cluster.caption(tasks)
         decoder = self._stack.enter_context(Decoder(request.image_size, request.frames))
-        return enumerate(map(Steps(request, load, decoder, self._cache, warn, self._fail).caption, tasks))
+        steps = Steps(request, load, decoder, self._cache, warn, self._fail)
+        return enumerate(self._stack.enter_context(closing(steps.caption_all(tasks))))
 
     def write(self, number: int, batch: list[Job], results: list[Result]) -> None:
         needs = dict(batch)

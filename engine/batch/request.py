@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 
 class Captioner(Protocol):
+    """One that can encode in the background also has a `queue`."""
+
     def encode(self, frames: np.ndarray) -> np.ndarray: ...
 
     def describe(self, clips: Sequence[np.ndarray]) -> list[Description]: ...
@@ -62,7 +64,7 @@ class Request:
     retry_failed: bool = False
     dry_run: bool = False
     use_cache: bool = True
-    batch_size: int = 16
+    batch_size: int | None = None
     describer: DescriberName = DescriberName.builtin
     fast: bool = False
     ray: str | None = None  # a cluster's address, or "" to start one on this machine

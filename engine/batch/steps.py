@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -34,6 +36,7 @@ class Work:
     read_as: str
     kind: Kind = "image"
     media: Media | None = None
+    encoding: Future[np.ndarray] | None = None
     vectors: np.ndarray | None = None
     description: Description | None = None
     failed: bool = False
@@ -64,16 +67,36 @@ class Steps:
         self._warn = warn
         self._fail = fail
         self._faults = 0
+        self._queued: deque[Future[np.ndarray]] = deque()
 
     @cached_property
     def _captioner(self) -> Captioner:
         return self._load()
 
     def caption(self, tasks: Iterable[Task]) -> list[Result]:
-        decoded = self.decode(self.look_up(tasks))
-        encoded = self.encode(decoded)
-        described = self.describe(encoded)
-        return [work.result for work in self.restyle(described)]
+        [results] = self.caption_all([tasks])
+        return results
+
+    def caption_all(self, batches: Iterable[Iterable[Task]]) -> Generator[list[Result], None, None]:
+        """A batch that is being encoded in the background is finished only once the next is queued behind it."""
+        held: list[list[Work]] = []
+        try:
+            for tasks in batches:
+                batch = self.encode(self.decode(self.look_up(tasks)))
+                held.append(batch)
+                while len(held) > any(work.encoding for work in batch):
+                    yield self._finish(held.pop(0))
+            yield from map(self._finish, held)
+        finally:
+            for future in self._queued:
+                future.cancel()
+
+    def _finish(self, batch: list[Work]) -> list[Result]:
+        for work in batch:
+            if work.encoding:
+                self._queued.popleft()
+                self._guarded(self._encode, [work])
+        return [work.result for work in self.restyle(self.describe(_alive(batch)))]
 
     def look_up(self, tasks: Iterable[Task]) -> list[Work]:
         batch = []
@@ -107,7 +130,10 @@ class Steps:
     def encode(self, decoded: Iterable[Work]) -> list[Work]:
         batch = []
         for work in decoded:
-            if work.is_unseen:
+            if work.is_unseen and work.media and (queue := getattr(self._captioner, "queue", None)):
+                work.encoding = future = queue.put(work.media.frames)
+                self._queued.append(future)
+            elif work.is_unseen:
                 self._guarded(self._encode, [work])
             work.media = None
             batch.append(work)
@@ -146,8 +172,11 @@ class Steps:
 
     def _encode(self, batch: Sequence[Work]) -> None:
         for work in batch:
-            assert work.media
-            work.vectors = self._captioner.encode(work.media.frames)
+            if work.encoding:
+                work.vectors = work.encoding.result()
+            else:
+                assert work.media
+                work.vectors = self._captioner.encode(work.media.frames)
             self._cache.put_vectors(work.result.content, work.kind, work.vectors)
 
     def _describe(self, batch: Sequence[Work]) -> None:

@@ -1,8 +1,9 @@
 """Drafts from precedents: a thought that suited a like caption, in a like style, is tried on this one."""
 
+import hashlib
 import math
-import random
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ def borrow(plain: str, offered: Sequence[Lender], table: ConceptTable, count: in
     """The most promising drafts, give or take some luck, which keeps a folder's captions apart."""
     if not (offered and plain.rstrip(".")[-1:].isalnum()):
         return []
-    topic, rng = _topic(plain, table), random.Random(seed)
+    topic = _topic(plain, table)
     long_enough = len(plain.split()) >= FEWEST_FOR_ACTION
     has_verb = not _VERBS.isdisjoint(words_of(plain))  # "We saw a dog is running"
     promises: dict[str, float] = {}
@@ -100,8 +101,14 @@ def borrow(plain: str, offered: Sequence[Lender], table: ConceptTable, count: in
             text = precedent.around(plain)
             promise = _promise(likeness, float((own.vector * topic.vector).sum()), precedent.reach)
             promises[text] = max(promise, promises.get(text, 0.0))
-    merits = {text: math.log(p) - LUCK * math.log(rng.expovariate(1) + 1e-20) for text, p in promises.items()}
+    merits = {text: math.log(promise) + LUCK * _luck(seed + text) for text, promise in promises.items()}
     return [Borrowed(text, promises[text]) for text in sorted(merits, key=merits.__getitem__, reverse=True)[:count]]
+
+
+def _luck(key: str) -> float:
+    """Gumbel noise. It depends on no other draft, so that another processor's rounding seldom changes the choice."""
+    bits = hashlib.blake2b(key.encode(errors="replace"), digest_size=4).digest()
+    return -math.log(-math.log((int.from_bytes(bits) + 0.5) / 2**32))
 
 
 def _runs_on(precedent: Precedent) -> bool:
@@ -125,28 +132,26 @@ def _topic(plain: str, table: ConceptTable) -> Topic:
     single = words[:1] in (["a"], ["an"]) or not any(singular(word) != word for word in subject)
     human = any(singular(word) in _PERSONS for word in subject)
     many = not single or not _MANY.isdisjoint(subject) or (human and words[len(subject) :][:1] == ["and"])
-    sexes = _sexes(subject)
+    sexes, meaning = _sexes(subject), _meaning(subject, table)
     return Topic(
         (human, many, any(singular(word) in CHILDREN | {"young"} for word in words)),
-        "people" if human else _realm(subject, table),
+        "people" if human else _realm(meaning, table),
         sexes.pop() if len(sexes) == 1 else None,
         content_stems(plain),
-        unit((SUBJECT_WEIGHT - 1) * _meaning(subject, table) + _meaning(words, table)),
+        unit((SUBJECT_WEIGHT - 1) * meaning + _meaning(words, table)),
     )
 
 
-def _realm(subject: Sequence[str], table: ConceptTable) -> str:
+def _realm(meaning: np.ndarray, table: ConceptTable) -> str:
     """The broad kind of thing, by the landmark that lies nearest to the subject."""
-    known = [
-        (realm, table.numbers[word])
-        for realm, words in _LANDMARKS.items()
-        for word in words.split()
-        if word in table.numbers
-    ]
-    if not known:
-        return ""
-    nearness = np.einsum("lv,v->l", unit(table.vectors[[number for _, number in known]]), _meaning(subject, table))
-    return known[int(nearness.argmax())][0]
+    realms, vectors = _landmarks(table)
+    return realms[int(np.einsum("lv,v->l", vectors, meaning).argmax())] if realms else ""
+
+
+@lru_cache(maxsize=4)
+def _landmarks(table: ConceptTable) -> tuple[list[str], np.ndarray]:
+    known = {word: realm for realm, words in _LANDMARKS.items() for word in words.split() if word in table.numbers}
+    return list(known.values()), unit(table.vectors[[table.numbers[word] for word in known]])
 
 
 def _sexes(words: Sequence[str]) -> set[int]:

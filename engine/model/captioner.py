@@ -1,19 +1,22 @@
 """Encode, describe, restyle: the networks behind one object."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 
+from engine.model.bases import Report, silent
 from engine.model.bundle import Bundle
 from engine.model.describer import FAST_DESCRIBING, Describer
-from engine.model.device import resolve_device, thread_count
+from engine.model.device import batch_size_for, resolve_device, thread_count
 from engine.model.encoder import ImageEncoder, OnnxProjector
-from engine.model.graphs import Graphs
+from engine.model.encoding_queue import EncodingQueue
+from engine.model.graphs import Graphs, graphs_use_cuda
+from engine.model.halving import Halving, Item, Outcome
 from engine.model.one_pass import caption_in_one_pass
 from engine.model.packing import ADAPTED, NETWORK, WORD_CHANCES
+from engine.model.prepared import number_type
 from engine.model.ranking import FAST_RESTYLING
 from engine.model.restyler import Restyler
 from engine.model.voice import learn_voice, style_points, style_states
@@ -21,55 +24,64 @@ from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
 from engine.values import Description, Runtime, Style, Styled, Wording
 
-Item = TypeVar("Item")
+# With so few, the text networks keep up on one, and the encoder fills the rest. With more, they take turns.
+SHARED_THREADS = range(2, 5)
 
 
 class Captioner:
-    """No result depends on the others in a call, or on their order."""
+    """On a CPU, no result depends on the others in a call, or on their order."""
 
-    def __init__(self, bundle: Bundle, graphs: Graphs, runtime: Runtime) -> None:
-        self.bundle, self.graphs, self.runtime = bundle, graphs, runtime
-        torch.set_num_threads(thread_count(runtime))
+    def __init__(self, bundle: Bundle, graphs: Graphs, runtime: Runtime, report: Report = silent) -> None:
+        self.bundle, self.graphs, self.runtime, self._report = bundle, graphs, runtime, report
+        self.batches, self._threads = Halving(batch_size_for(runtime), report), thread_count(runtime)
+        torch.set_num_threads(self._threads)
         device = resolve_device(runtime)
-        self.writer = writer = Writer.load(bundle, device)
+        load = partial(Writer.load, bundle, device, number_type(device, runtime.float32))
+        self.writer = writer = load()
         chances = WordChances.read(bundle.file(WORD_CHANCES))
         self.describer = Describer(
             writer, OnnxProjector(graphs.projector, runtime), chances, bundle.architecture.concept_words
         )
-        self.restyler = Restyler(Writer.load(bundle, device, True) if ADAPTED + NETWORK in bundle.checksums else writer)
+        self.restyler = Restyler(load(adapted=True) if ADAPTED + NETWORK in bundle.checksums else writer)
         if runtime.fast:
             self.describer.settings, self.restyler.settings = FAST_DESCRIBING, FAST_RESTYLING
+        self.queue: EncodingQueue | None = None  # where encoding in the background pays
+        if (on_gpu := graphs_use_cuda(runtime)) or self._threads in SHARED_THREADS:
+            self.queue = EncodingQueue(self.encode, self.batches.size if on_gpu else 1)
 
     @cached_property
     def _encoder(self) -> ImageEncoder:
-        return ImageEncoder(self.graphs.image_encoder, self.runtime)
+        return ImageEncoder(self.graphs.image_encoder, self.runtime, self._report)
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
         """uint8 RGB (frames, size, size, 3) to unit vectors, in float16 as the cache keeps them."""
         return self._encoder(frames).astype(np.float16)
 
-    @torch.inference_mode()
     def describe(self, clips: Sequence[np.ndarray]) -> list[Description]:
-        return [result for batch in self._batches(clips) for result in self.describer(batch)]
+        return self._in_batches(self.describer, clips)
 
-    @torch.inference_mode()
     def restyle(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:
         """With no style, the plain captions themselves, within the wording's limits."""
-        return [result for batch in self._batches(plains) for result in self.restyler(batch, style, wording)]
+        return self._in_batches(lambda batch: self.restyler(batch, style, wording), plains)
 
     @torch.inference_mode()
     def one_pass(self, clips: Sequence[np.ndarray], style: Style, scale: float = 1.0) -> list[str]:
         """The paper's single pass, for comparison with `describe` followed by `restyle`."""
-        voice = learn_voice(self.writer, style)
-        readings = map(self.describer.read, self._batches(clips))
-        return [text for batch in readings for text in caption_in_one_pass(self.writer, batch, voice, scale)]
+        voice, read = learn_voice(self.writer, style), self.describer.read
+        return self._in_batches(lambda batch: caption_in_one_pass(self.writer, read(batch), voice, scale), clips)
 
-    @torch.inference_mode()
     def style_points(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors that lie close for sentences of one style."""
-        states = (style_states(self.writer, batch, {}) for batch in self._batches(texts))
-        return torch.stack([point for batch in states for point in style_points(self.writer, batch)]).cpu().numpy()
+        points = self._in_batches(lambda batch: style_points(self.writer, style_states(self.writer, batch, {})), texts)
+        return torch.stack(points).cpu().numpy()
 
-    def _batches(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-        size = self.runtime.batch_size
-        return (items[at : at + size] for at in range(0, len(items), size))
+    @torch.inference_mode()
+    def _in_batches(self, work: Callable[[Sequence[Item]], Iterable[Outcome]], items: Sequence[Item]) -> list[Outcome]:
+        """PyTorch's threads spin while they wait for each other, so beside a busy encoder it gets only one."""
+        if not (self.queue and self.queue.is_busy):
+            return self.batches.map(work, items)
+        torch.set_num_threads(1)
+        try:
+            return self.batches.map(work, items)
+        finally:
+            torch.set_num_threads(self._threads)

@@ -18,7 +18,7 @@ _WHOLE = ("priors", "is_thing", "centre", "hub")
 OWN_PRIOR = 0.035  # a thing that the user lists is as expected as one that the corpus names 150 times
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ConceptTable:
     names: Sequence[str]
     vectors: np.ndarray  # (concepts, vector size), less their mean

@@ -1,4 +1,4 @@
-"""Choose between the CPU and a CUDA GPU, and how many threads to use."""
+"""Choose between the CPU and a CUDA GPU, and how many threads and captions at once."""
 
 import os
 import warnings
@@ -7,6 +7,7 @@ from typing import Literal
 from engine.errors import UsageError
 from engine.values import Runtime
 
+BATCH_SIZES = {"cpu": 32, "cuda": 128}
 MOST_THREADS = 16  # one small picture at a time gains little from more
 
 
@@ -20,9 +21,19 @@ def resolve_device(runtime: Runtime) -> Literal["cpu", "cuda"]:
         if torch.cuda.is_available():
             return "cuda"
     if runtime.device == "cuda":
-        cause = "it finds no NVIDIA GPU with a working driver" if torch.version.cuda else "it was built without CUDA"
-        raise UsageError(f"--device cuda: PyTorch {torch.__version__} can't use CUDA ({cause}). Use --device cpu.")
+        raise UsageError(f"--device cuda: {lack_of_cuda()}. Use --device cpu.")
     return "cpu"
+
+
+def lack_of_cuda() -> str:
+    import torch
+
+    cause = "it finds no NVIDIA GPU with a working driver" if torch.version.cuda else "it was built without CUDA"
+    return f"PyTorch {torch.__version__} can't use CUDA ({cause})"
+
+
+def batch_size_for(runtime: Runtime) -> int:
+    return runtime.batch_size or BATCH_SIZES[resolve_device(runtime)]
 
 
 def thread_count(runtime: Runtime) -> int:

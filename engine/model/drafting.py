@@ -9,7 +9,7 @@ from torch import Tensor
 
 from engine.model.borrowing import borrow
 from engine.model.english import FUNCTION_WORDS, singular, stem, words_of
-from engine.model.habits import typed
+from engine.model.habits import missed, typed
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.phrases import Phrasing, runs_of, slot_tokens
@@ -22,6 +22,8 @@ from engine.model.voice import Voice
 from engine.model.writer import Writer
 from engine.values import Wording
 
+MOST_MISSED = 0.3  # of the examples' habits, by a borrowed draft
+
 
 @dataclass(frozen=True)
 class Drafter:
@@ -32,11 +34,10 @@ class Drafter:
         settings, temperatures = self.settings, self.settings.temperatures
         if attempt or wording.seed:  # the greedy draft is the same every time
             temperatures = (min(max(temperatures) + 0.05 * attempt, 1.2),) * len(temperatures)
-        borrowed = self._borrowings(voice, wording)
-        if borrowed and not (voice.originality or attempt):
+        if self._borrowings(voice, wording) and not (voice.originality or attempt):
             temperatures = temperatures[: settings.familiar_samples]
         bias = settings.example_bias + min(0.0, math.log(wording.strength or 1))
-        return Plan(len(temperatures) + borrowed, temperatures, voice.examples, bias, settings.novelty_penalty)
+        return Plan(len(temperatures), temperatures, voice.examples, bias, settings.novelty_penalty)
 
     def _borrowings(self, voice: Voice, wording: Wording) -> int:
         return self.settings.borrowed + wording.variants - 1 if voice.lenders and self.settings.borrowed else 0
@@ -64,9 +65,11 @@ class Drafter:
 
     def _guides(self, plain: str, voice: Voice, wording: Wording, symbols: Symbols, seed: str) -> list[Guide]:
         drafts = borrow(plain, voice.lenders, self.writer.concepts, self._borrowings(voice, wording), seed)
+        texts = ((typed(text, voice.habits), promise) for text, promise in drafts)
         return [
-            Guide(self.writer.vocabulary.encode(typed(text, voice.habits), symbols), promise)
-            for text, promise in drafts
+            Guide(self.writer.vocabulary.encode(text, symbols), promise)
+            for text, promise in texts
+            if missed(text, voice.habits) < MOST_MISSED
         ]
 
     def _tags(self, plain: str, voice: Voice, symbols: Symbols) -> dict[str, list[int]]:

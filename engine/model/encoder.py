@@ -6,26 +6,26 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
+from engine.model.bases import Report, silent
+from engine.model.device import batch_size_for
 from engine.model.graphs import CUDA, open_session
+from engine.model.halving import Halving
 from engine.values import Runtime
 
 TOKENIZER_KEY = "tokenizer"  # the text graph carries its tokenizer in its metadata
 
 
 class _Tower:
-    def __init__(self, path: Path, runtime: Runtime) -> None:
-        self._session = open_session(path, runtime)
+    def __init__(self, path: Path, runtime: Runtime, report: Report = silent) -> None:
+        self._session = open_session(path, runtime, report)
         self._input = self._session.get_inputs()[0].name
         self.vector_size: int = self._session.get_outputs()[0].shape[-1]
         # The CPU's int8 graph takes its scales from all of its input, so a row must go through it alone.
-        self._rows = runtime.batch_size if CUDA in self._session.get_providers() else 1
+        self._batches = Halving(batch_size_for(runtime) if CUDA in self._session.get_providers() else 1, report)
 
     def _encode(self, rows: np.ndarray) -> np.ndarray:
-        vectors = np.empty((len(rows), self.vector_size), np.float32)
-        for start in range(0, len(rows), self._rows):
-            part = slice(start, start + self._rows)
-            vectors[part] = self._session.run(None, {self._input: np.ascontiguousarray(rows[part])})[0]
-        return vectors
+        vectors = self._batches.map(lambda part: self._session.run(None, {self._input: np.array(part)})[0], list(rows))
+        return np.array(vectors, np.float32).reshape(len(rows), self.vector_size)
 
 
 class ImageEncoder(_Tower):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import regex
 
@@ -47,6 +48,7 @@ def repeated_words(sentences: Sequence[str]) -> set[str]:
     return {word for word, count in uses.items() if count > 1}
 
 
+@lru_cache(maxsize=1 << 15)
 def singular(word: str) -> str:
     """The word less its plural or possessive ending; good for comparing words, not for showing them."""
     word = word.removesuffix("'s")
@@ -59,6 +61,7 @@ def singular(word: str) -> str:
     return word[:-1] if word.endswith("s") and not word.endswith("ss") and len(word) > 3 else word
 
 
+@lru_cache(maxsize=1 << 15)
 def stem(word: str) -> str:
     """Alike for the inflections of a word."""
     word = singular(word.lstrip("#"))

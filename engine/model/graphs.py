@@ -1,13 +1,15 @@
 """The ONNX graphs that captioning runs, and the one place that opens ONNX Runtime."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from engine.errors import ModelError
-from engine.model.device import resolve_device, thread_count
+from engine.model.bases import Report, silent
+from engine.model.device import lack_of_cuda, resolve_device, thread_count
 from engine.values import Runtime
 
 CPU = "CPUExecutionProvider"
@@ -37,7 +39,18 @@ def graphs_use_cuda(runtime: Runtime) -> bool:
     return resolve_device(runtime) == "cuda" and CUDA in import_onnxruntime().get_available_providers()
 
 
-def open_session(graph: Path | bytes, runtime: Runtime) -> Any:
+def why_on_cpu(runtime: Runtime) -> str | None:
+    """What to tell someone whose GPU goes unused, though they did not ask for the CPU."""
+    if runtime.device == "cpu":
+        return None
+    if resolve_device(runtime) == "cpu":
+        return f"Running on the CPU: {lack_of_cuda()}." if shutil.which("nvidia-smi") else None
+    if not graphs_use_cuda(runtime):
+        return "The encoder runs on the CPU: this build of ONNX Runtime has no CUDA support. onnxruntime-gpu has."
+    return None
+
+
+def open_session(graph: Path | bytes, runtime: Runtime, report: Report = silent) -> Any:
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = FATAL_ONLY
@@ -53,9 +66,9 @@ def open_session(graph: Path | bytes, runtime: Runtime) -> Any:
         name = graph if isinstance(graph, Path) else "a graph"
         remedy = "Try --device cpu." if cuda else "Run `stylecap export --force` to make it again."
         raise ModelError(f"ONNX Runtime can't load {name} ({str(error).strip()}). {remedy}") from error
-    if cuda and runtime.device == "cuda" and CUDA not in session.get_providers():
-        raise ModelError(
-            "ONNX Runtime could not start CUDA. Install the onnxruntime-gpu that was built for PyTorch's CUDA version, "
-            "or use --device cpu."
-        )
+    if cuda and CUDA not in session.get_providers():
+        problem = "ONNX Runtime could not start CUDA. Install the onnxruntime-gpu for PyTorch's CUDA version"
+        if runtime.device == "cuda":
+            raise ModelError(f"{problem}, or use --device cpu.")
+        report(f"{problem}. Until then, the encoder runs on the CPU.")
     return session

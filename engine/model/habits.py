@@ -30,6 +30,11 @@ def habits_of(examples: Sequence[str]) -> frozenset[str]:
     return habits if len(examples) > 1 else habits - set(words_of(" ".join(examples)))
 
 
+def missed(text: str, habits: frozenset[str]) -> float:
+    """The share of the habits that the text lacks."""
+    return len(habits - marks_of(text)) / max(1, len(habits))
+
+
 def typed(text: str, habits: frozenset[str]) -> str:
     """The text with the examples' casing and ending."""
     if LOWER in habits:

@@ -58,12 +58,12 @@ def _to_four_bits(change: Tensor) -> tuple[Tensor, Tensor]:
     return (codes[:, 0::2] * 16 + codes[:, 1::2]).to(torch.uint8), scales.half()
 
 
-def _unpack(path: Path, weights: dict[str, Tensor], prefix: str = "") -> None:
+def _unpack(path: Path, weights: dict[str, Tensor], prefix: str = "", matrices: bool = True) -> None:
     """Apply the file's tensors whose names start with `prefix` to `weights`, in place."""
     with safe_open(path, "pt") as file:
         for key in file.keys():  # noqa: SIM118 (not a dict)
             name, form = key.split("/")
-            if form == "scales" or not name.startswith(prefix):
+            if form == "scales" or not name.startswith(prefix) or (form == "change" and not matrices):
                 continue
             target, stored = weights[name.removeprefix(prefix)], file.get_tensor(key)
             if form == "whole":
@@ -75,10 +75,11 @@ def _unpack(path: Path, weights: dict[str, Tensor], prefix: str = "") -> None:
                 target.view(-1, GROUP).addcmul_(levels, file.get_tensor(f"{name}/scales").float())
 
 
-def load_network(bundle: Bundle, adapted: bool = False) -> Network:
+def load_network(bundle: Bundle, adapted: bool = False, matrices: bool = True) -> Network:
+    """Without `matrices`, T5's linear layers stay as they were before training, for a caller who has them already."""
     network = Network(bundle.architecture, base_folder(bundle.architecture.generator))
     for name in (NETWORK, ADAPTED + NETWORK) if adapted else (NETWORK,):
-        _unpack(bundle.file(name), network.state_dict())
+        _unpack(bundle.file(name), network.state_dict(), matrices=matrices)
     return network
 
 

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,6 +37,7 @@ def runs_of(tokens: Iterable[int], slots: Collection[int]) -> set[Run]:
     return runs
 
 
+@lru_cache(maxsize=1 << 16)
 def _bit(run: Run) -> int:
     value = len(run)
     for token in run:

@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import regex
 
 from engine.model.english import content_stems, stem, with_fitting_articles, words_of
-from engine.model.habits import marks_of
+from engine.model.habits import missed
 from engine.model.rules import Draft
 from engine.model.voice import Voice, style_points, style_states
 from engine.model.writer import Writer
@@ -21,7 +21,6 @@ class Candidate:
     text: str
     fluency: float  # G's log-probability for each token
     kept: float  # share of the plain caption's content words
-    likeness: float  # cosine to the examples in E_s's style space
     echo: float  # how much of what it adds is spelt as the examples are
     invented: int  # things that neither the plain caption nor the examples name
     misplaced: bool  # its first clause puts the subject by such a thing, which reads as a fact about the picture
@@ -30,6 +29,7 @@ class Candidate:
     novelty: float  # of its runs of tokens, by the phrase book
     improvised: int  # words from neither the plain caption nor the examples
     promise: float | None  # of a borrowed draft
+    likeness: float = 1.0  # cosine to the examples in E_s's style space; the most it can be, until it is measured
 
     @property
     def style_score(self) -> float:
@@ -48,9 +48,8 @@ def likenesses(writer: Writer, voice: Voice, texts: Sequence[str]) -> list[float
 def recheck(
     writer: Writer, voice: Voice, plains: Sequence[str], found: Sequence[Sequence[Draft]]
 ) -> list[list[Candidate]]:
-    """Measure each plain caption's distinct drafts."""
+    """Measure each plain caption's distinct drafts, in all but their likeness."""
     distinct = [{with_fitting_articles(draft.text.strip()): draft for draft in drafts} for drafts in found]
-    likeness = iter(likenesses(writer, voice, [text for drafts in distinct for text in drafts]))
     habits = Counter(run for text in voice.texts for run in _letter_runs(text))
     shown = content_stems(" ".join(voice.texts))
     phrases = Counter(phrase for text in voice.texts for phrase in _word_runs(text))
@@ -73,12 +72,11 @@ def recheck(
                     text,
                     fluency=draft.likelihood / draft.tokens,
                     kept=kept,
-                    likeness=next(likeness),
                     echo=math.log1p(echoes),
                     invented=len(invented),
                     misplaced=misplaced,
                     parrots=not parrotable.isdisjoint(_word_runs(text)),
-                    missed=len(voice.habits - marks_of(text)) / max(1, len(voice.habits)),
+                    missed=missed(text, voice.habits),
                     novelty=sum(draft.novelties),
                     improvised=sum(word not in at_hand for word in words_of(text)),
                     promise=draft.guide.promise if draft.guide else None,
@@ -86,6 +84,23 @@ def recheck(
             )
         results.append(candidates)
     return results
+
+
+def best_few(
+    writer: Writer, voice: Voice, groups: Sequence[Sequence[Candidate]], rank: Callable[[Candidate], float], count: int
+) -> list[list[Candidate]]:
+    """The best of each group, with their likeness. E_s is slow, so it reads only those that could yet win."""
+    waiting = [sorted(group, key=rank) for group in groups]
+    best: list[list[Candidate]] = [[] for _ in groups]
+    while turn := [
+        (leaders, rest.pop())
+        for leaders, rest in zip(best, waiting, strict=True)
+        if rest and (len(leaders) < count or rank(rest[-1]) > rank(leaders[-1]))
+    ]:
+        measured = likenesses(writer, voice, [candidate.text for _, candidate in turn])
+        for (leaders, candidate), likeness in zip(turn, measured, strict=True):
+            leaders[:] = sorted([*leaders, replace(candidate, likeness=likeness)], key=rank, reverse=True)[:count]
+    return best
 
 
 def _word_runs(text: str) -> set[tuple[str, ...]]:

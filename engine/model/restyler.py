@@ -9,7 +9,7 @@ import regex
 from engine.model.drafting import Drafter
 from engine.model.english import tidy_spacing, words_of
 from engine.model.ranking import MOST_STRENGTH, RestyleSettings, merit
-from engine.model.recheck import Candidate, likenesses, recheck, style_score
+from engine.model.recheck import Candidate, best_few, likenesses, recheck, style_score
 from engine.model.trimming import mentions, shorten, shortenings, without, word_count
 from engine.model.voice import Voice, learn_voice
 from engine.model.writer import Writer
@@ -25,7 +25,6 @@ PLAIN_EXAMPLES = (
     "A cat resting on a windowsill.",
 )
 PLAIN_STYLE = Style("plain", PLAIN_EXAMPLES)
-MOST_MISSED = 0.3  # of the examples' habits, by a borrowed draft
 
 
 class Restyler:
@@ -45,8 +44,7 @@ class Restyler:
             ranked = self._candidates(plains, voice, wording)
         elif wording.variants > 1:  # G would copy a whole plain caption, but words a gappy one anew
             gappy = [regex.sub(r"(?i)^(?:an?|the) |\b(?:is|are) ", "", plain) for plain in plains]
-            found = self._candidates(gappy, replace(self.voice(PLAIN_STYLE), lenders=[]), wording)
-            ranked = [[c for c in each if c.kept == 1 and not c.invented] for each in found]
+            ranked = self._candidates(gappy, replace(self.voice(PLAIN_STYLE), lenders=[]), wording, whole=True)
 
         results = []
         for plain, candidates in zip(limited, ranked, strict=True):
@@ -62,15 +60,20 @@ class Restyler:
             results.append(Styled(texts[0], tuple(texts) if wording.variants > 1 else (), score))
         return results
 
-    def _candidates(self, plains: Sequence[str], voice: Voice, wording: Wording) -> list[list[Candidate]]:
-        """The passing candidates, best first. Captions with too few get further, freer rounds."""
+    def _candidates(
+        self, plains: Sequence[str], voice: Voice, wording: Wording, whole: bool = False
+    ) -> list[list[Candidate]]:
+        """The best passing candidates, in order. Captions with too few get further, freer rounds.
+
+        With `whole`, a candidate must name just the things that its plain caption does.
+        """
         passed: list[dict[str, Candidate]] = [{} for _ in plains]
         sources, rank = (
             list(plains),
             partial(merit, weights=self.settings, voice=voice, strength=min(wording.strength, MOST_STRENGTH)),
         )
         drafter = Drafter(self.writer, self.settings)
-        per_round = 1 if self.writer.network.latent else None
+        per_round = 1 if self.writer.network.latent else wording.variants
         workable = [i for i, plain in enumerate(plains) if words_of(plain) and self._can_spell(plain, voice)]
         for attempt in range(wording.variants + EXTRA_ROUNDS):
             wanting = [i for i in workable if len(passed[i]) < wording.variants]
@@ -80,9 +83,13 @@ class Restyler:
             found = self.writer.searcher.search(
                 drafter.requests(texts, voice, wording, attempt), drafter.plan(voice, wording, attempt)
             )
-            for i, candidates in zip(wanting, recheck(self.writer, voice, texts, found), strict=True):
-                fresh = [c for c in candidates if self._passes(c, wording) and c.text not in passed[i]]
-                passed[i] |= {c.text: c for c in sorted(fresh, key=rank, reverse=True)[:per_round]}
+            checked = dict(zip(wanting, recheck(self.writer, voice, texts, found), strict=True))
+            fresh = [[c for c in checked[i] if self._passes(c, wording) and c.text not in passed[i]] for i in wanting]
+            if whole:
+                fresh = [[c for c in group if c.kept == 1 and not c.invented] for group in fresh]
+            for i, best in zip(wanting, best_few(self.writer, voice, fresh, rank, per_round), strict=True):
+                candidates = checked[i]
+                passed[i] |= {candidate.text: candidate for candidate in best}
                 if wording.max_words and candidates and not passed[i]:
                     excess = min(word_count(candidate.text) for candidate in candidates) - wording.max_words
                     sources[i] = shorten(sources[i], max(2, word_count(sources[i]) - max(0, excess)))
@@ -94,5 +101,4 @@ class Restyler:
     def _passes(self, candidate: Candidate, wording: Wording) -> bool:
         fits = wording.max_words is None or word_count(candidate.text) <= wording.max_words
         true = candidate.kept >= self.settings.least_kept and not candidate.misplaced
-        in_form = candidate.promise is None or candidate.missed < MOST_MISSED
-        return fits and true and in_form and not mentions(candidate.text, wording.avoid)
+        return fits and true and not mentions(candidate.text, wording.avoid)

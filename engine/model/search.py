@@ -3,20 +3,23 @@
 import math
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import pad
 
-from engine.model.inference import Examples, SteadyLinear, Stepper, rounded_up
+from engine.model.inference import rounded_up
 from engine.model.network import Network
 from engine.model.phrases import Phrasing
 from engine.model.rules import Draft, Guide, Rules
+from engine.model.stepper import Examples, Stepper
 from engine.model.tokens import END, PAD
 
 CHOICES = 10  # tokens tried for each hypothesis at each step
 TAG_LIKELIHOOD = -2.5
-MEMORY_STEP = 48
+MEMORY_STEP, GUIDE_STEP = 32, 2  # items go through G together if these sizes, rounded up, are the same
+BLOCK = 64  # of the head's tokens
 PATIENCE = 1.0  # how far a beam may trail the best finished draft and go on, since its words may yet earn merit
 
 
@@ -31,7 +34,7 @@ class Request:
     tags: Mapping[str, Sequence[int]] = field(
         default_factory=dict
     )  # a word in a hashtag has other tokens, which G seldom finds
-    guides: Sequence[Guide] = ()  # for the slots that are left after the samples
+    guides: Sequence[Guide] = ()  # they get further slots, after the samples'
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,11 @@ Move = tuple[int, int, Draft | None]  # parent, token and outcome
 
 
 class Searcher:
-    def __init__(self, network: Network, head_tokens: Sequence[int]) -> None:
+    def __init__(self, network: Network, head_tokens: Sequence[int], head: nn.Module) -> None:
+        """`head` gives the logits of `head_tokens`."""
         self.network, self.common = network, list(head_tokens)
         self._common = frozenset(head_tokens)
-        self._head = SteadyLinear(network.head[self.common])
+        self._head = head
 
     def search(self, requests: Sequence[Request], plan: Plan) -> list[list[Draft]]:
         """Each request's finished drafts. There may be none."""
@@ -80,8 +84,11 @@ class Searcher:
             )
             for request in requests
         ]
-        for length in {rounded_up(len(request.content), MEMORY_STEP) for request in requests}:
-            self._run([i for i in items if rounded_up(len(i.request.content), MEMORY_STEP) == length], length, plan)
+        alike: dict[tuple[int, int], list[_Item]] = {}
+        for item in items:
+            alike.setdefault((rounded_up(len(item.request.content), MEMORY_STEP), len(item.alive)), []).append(item)
+        for (length, width), group in alike.items():
+            self._run(group, length, replace(plan, width=width))
         return [item.finished for item in items]
 
     def _run(self, items: list[_Item], length: int, plan: Plan) -> None:
@@ -96,17 +103,15 @@ class Searcher:
                 parents.append([parent for parent, _, _ in moves])
                 tokens.append([token for _, token, _ in moves])
             stepper.advance(parents, tokens)
-            going = [number for number, item in enumerate(items) if not item.is_done]
-            if len(going) <= 0.75 * len(items):
-                stepper.keep(going)
-                items = [items[number] for number in going]
+            for number in reversed(range(len(items))):
+                if items[number].is_done:
+                    stepper.drop(number)
+                    items[number] = items[-1]
+                    items.pop()
 
     def _options(self, states: Tensor, places: list[list[int]], items: list[_Item]) -> list[list[list[Option]]]:
         """The likeliest tokens by item and hypothesis, among the common ones and the item's own rare ones."""
-        logits = self._head(states)
-        top = logits.topk(min(CHOICES, logits.shape[-1]))
-        totals = (top.values[..., 0] - logits.log_softmax(-1).amax(-1)).tolist()
-        values, columns = top.values.tolist(), top.indices.tolist()
+        values, columns, totals = (part.tolist() for part in _likeliest(self._head(states)))
         options = []
         for item, own in zip(items, places, strict=True):
             live = sorted({place for place, draft in zip(own, item.alive, strict=True) if draft})
@@ -132,10 +137,19 @@ class Searcher:
         return options
 
 
+def _likeliest(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each row's best logits, their columns, and its log-sum-exp. The best lie in the blocks with the best peaks."""
+    blocks = pad(logits, (0, -logits.shape[1] % BLOCK), value=-math.inf).unflatten(1, (-1, BLOCK))
+    peaks, chosen = blocks.amax(2).topk(min(CHOICES, blocks.shape[1]))
+    best, places = blocks.take_along_dim(chosen[:, :, None], 1).flatten(1).topk(min(CHOICES, logits.shape[1]))
+    totals = (logits - peaks[:, :1]).clamp_(min=-60).exp_().sum(1).log_()  # exp is slow where it underflows
+    return best, chosen.gather(1, places // BLOCK) * BLOCK + places % BLOCK, totals + peaks[:, 0]
+
+
 def _start(request: Request, plan: Plan) -> list[Draft | None]:
     samples = len(plan.temperatures) or 1
-    drafts = [Draft()] * samples + [Draft(guide=guide) for guide in request.guides]
-    return [*drafts, *[None] * (plan.width - len(drafts))]
+    idle = plan.width - samples + -len(request.guides) % GUIDE_STEP
+    return [*[Draft()] * samples, *(Draft(guide=guide) for guide in request.guides), *[None] * idle]
 
 
 def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:

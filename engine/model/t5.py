@@ -60,16 +60,27 @@ class Attention(nn.Module):
         self.heads = shape.heads
         self.norm = _norm(shape)
         self.q, self.k, self.v = (_linear(shape.width, inner) for _ in range(3))
-        self.o = _linear(inner, shape.width)
+        self.o: nn.Module = _linear(inner, shape.width)
 
     def split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
-    def keys_values(self, x: Tensor) -> KeysValues:
-        return self.split(self.k(x)), self.split(self.v(x))
+    def project(self, x: Tensor) -> tuple[Tensor, ...]:
+        """The queries, keys and values with which `x` attends to itself, not yet split into heads."""
+        normed = self.norm(x)
+        return self.q(normed), self.k(normed), self.v(normed)
 
-    def forward(self, normed: Tensor, memory: KeysValues, bias: Tensor) -> Tensor:
-        queries, (keys, values) = self.split(self.q(normed)), memory
+    def queries(self, x: Tensor) -> Tensor:
+        return self.q(self.norm(x))
+
+    def keys_values(self, memory: Tensor) -> KeysValues:
+        return self.split(self.k(memory)), self.split(self.v(memory))
+
+    def forward(self, x: Tensor, bias: Tensor, memory: KeysValues | None = None) -> Tensor:
+        if memory:
+            queries, (keys, values) = self.split(self.queries(x)), memory
+        else:
+            queries, keys, values = map(self.split, self.project(x))
         if self.training and queries.is_cpu:  # on rows this short, faster than the fused kernel's backward pass
             mixed = (queries @ keys.mT + bias).softmax(-1) @ values
         else:
@@ -99,8 +110,7 @@ class EncoderLayer(nn.Module):
         self.feed = FeedForward(shape)
 
     def forward(self, x: Tensor, bias: Tensor) -> Tensor:
-        normed = self.attention.norm(x)
-        x = x + self.attention(normed, self.attention.keys_values(normed), bias)
+        x = x + self.attention(x, bias)
         return x + self.feed(x)
 
 
@@ -112,9 +122,8 @@ class DecoderLayer(nn.Module):
         self.feed = FeedForward(shape)
 
     def forward(self, x: Tensor, bias: Tensor, memory: KeysValues, memory_bias: Tensor) -> Tensor:
-        normed = self.attention.norm(x)
-        x = x + self.attention(normed, self.attention.keys_values(normed), bias)
-        x = x + self.cross(self.cross.norm(x), memory, memory_bias)
+        x = x + self.attention(x, bias)
+        x = x + self.cross(x, memory_bias, memory)
         return x + self.feed(x)
 
 

@@ -11,10 +11,11 @@ from torch.nn.functional import normalize
 from engine.model.borrowing import Lender, lenders
 from engine.model.english import FUNCTION_WORDS, WORD, repeated_words, stem, tidy_spacing, words_of
 from engine.model.habits import habits_of
-from engine.model.inference import Examples, encode_apart
+from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.phrases import Run, runs_of
 from engine.model.rules import allowed_repeats
+from engine.model.stepper import Examples, memory_of
 from engine.model.tokens import Symbols
 from engine.model.writer import Writer
 from engine.values import Style
@@ -76,7 +77,7 @@ def learn_voice(writer: Writer, style: Style) -> Voice:
     states = style_states(writer, read, symbols)
     memory = (torch.cat(states) + network.example_mark)[None]
     tokens = frozenset(token for text in read for token in vocabulary.encode(text, symbols))
-    examples = Examples([layer.cross.keys_values(memory) for layer in network.generator.blocks], tokens)
+    examples = Examples([memory_of(layer.cross, memory) for layer in network.generator.blocks], tokens)
     point = normalize(torch.stack(points).sum(0), dim=0)
     nearest = writer.precedents.nearest(point.cpu().numpy(), MOST_LENDERS) if writer.precedents else []
     familiarity = nearest[:FAMILIAR_RANK][-1][1] if nearest else 0.0

@@ -4,15 +4,18 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
+
 from engine.model.bases import base_folder
 from engine.model.bundle import Bundle
 from engine.model.concepts import ConceptTable
-from engine.model.inference import prepare
+from engine.model.int8_store import load_int8_network
 from engine.model.lexicon import Lexicon
 from engine.model.network import Network
 from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, PHRASES, PRECEDENTS, STYLE_STEMS, load_network
 from engine.model.phrases import PhraseBook
 from engine.model.precedents import Precedents
+from engine.model.prepared import NumberType, in_floats, prepare
 from engine.model.rules import spell_pieces
 from engine.model.search import Searcher
 from engine.model.tokens import Vocabulary
@@ -31,16 +34,23 @@ class Writer:
     precedents: Precedents | None
 
     @classmethod
-    def load(cls, bundle: Bundle, device: str, adapted: bool = False) -> "Writer":
-        network, prefix = prepare(load_network(bundle, adapted), device), ADAPTED if adapted else ""
+    def load(cls, bundle: Bundle, device: str, numbers: NumberType, adapted: bool = False) -> "Writer":
+        prefix = ADAPTED if adapted else ""
         vocabulary = Vocabulary(base_folder(bundle.architecture.generator))
+        head_tokens = json.loads(bundle.file(prefix + HEAD_TOKENS).read_bytes())
+        if numbers == "int8":
+            network, head = load_int8_network(bundle, adapted, vocabulary, head_tokens)
+        else:
+            join = in_floats(getattr(torch, numbers))
+            network = prepare(load_network(bundle, adapted), device, join)
+            head = join("head", [network.head[head_tokens]], None)
         return cls(
             network,
             vocabulary,
             spell_pieces(vocabulary),
             Lexicon(bundle.file(prefix + LEXICON).read_text(encoding="utf-8").split()),
             ConceptTable.read(bundle.file(CONCEPTS)),
-            Searcher(network, json.loads(bundle.file(prefix + HEAD_TOKENS).read_bytes())),
+            Searcher(network, head_tokens, head),
             frozenset(bundle.file(STYLE_STEMS).read_text(encoding="utf-8").split()),
             PhraseBook.from_bytes(bundle.file(prefix + PHRASES).read_bytes())
             if prefix + PHRASES in bundle.checksums

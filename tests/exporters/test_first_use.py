@@ -8,8 +8,8 @@ from engine.errors import ModelError
 from engine.model.bundle import Architecture, BaseModel, Bundle
 from engine.values import Runtime
 from exporters import first_use
-from exporters.builder import cpu_precision
 from exporters.first_use import captioning_graphs, ensure_image_encoder
+from exporters.precision import cpu_precision
 from exporters.store import GraphFile
 
 CPU = Runtime("cpu", threads=1)

@@ -2,8 +2,9 @@ import numpy as np
 
 from engine.model.graphs import open_session
 from engine.values import Runtime
-from exporters.builder import GraphBuilder, cpu_precision
+from exporters.builder import GraphBuilder
 from exporters.merging import Merger
+from exporters.precision import cpu_precision
 
 
 def run(graph, result, x):

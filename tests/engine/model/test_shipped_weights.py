@@ -1,6 +1,5 @@
 """The shipped weights on real pictures."""
 
-import dataclasses
 import json
 import random
 import shutil
@@ -104,7 +103,7 @@ def test_order_and_batch_size_change_nothing(captioner, clips, monkeypatch):
 
     together = run(list(clips))
     for size in (1, 4):
-        monkeypatch.setattr(captioner, "runtime", dataclasses.replace(captioner.runtime, batch_size=size))
+        monkeypatch.setattr(captioner.batches, "size", size)
         assert run(random.Random(size).sample(list(clips), len(clips))) == together
 
 

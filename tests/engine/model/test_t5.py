@@ -1,8 +1,10 @@
 import pytest
 import torch
 
-from engine.model.inference import Stepper, encode_apart, prepare
+from engine.model.inference import encode_apart
 from engine.model.network import Network
+from engine.model.prepared import in_floats, prepare
+from engine.model.stepper import Stepper
 from engine.model.tokens import Vocabulary
 from tests.tiny_training import make_tiny_t5, real_t5
 from training.groups import Group, Sample
@@ -41,7 +43,7 @@ def test_stepping_with_reordered_hypotheses_matches_training(samples, tmp_path):
     network = Network(ARCHITECTURE, tmp_path)
     sample = Sample(samples[1].content, samples[0].content * 2)  # long enough for the cache to grow
     expected = run(network, [Group([sample], [])]).states
-    prepare(network, "cpu")
+    prepare(network, "cpu", in_floats())
     stepper = Stepper(network, encode_apart(network.content_extractor, [network.embed(sample.content)]), 16, None, 0, 2)
     for step, token in enumerate(sample.target):
         slot = step % 2  # the true hypothesis changes places at every step
