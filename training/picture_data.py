@@ -9,6 +9,7 @@ from engine.errors import UsageError
 from engine.model.clips import unit
 from engine.model.concepts import ConceptTable
 from engine.model.english import as_sentence, words_of
+from engine.model.links import Links
 from training.imagined import Imaginer, WordGuesser
 from training.official import Photo
 from training.photo_sets import PhotoSources, assign_splits, find_files, read_captions, read_folders
@@ -39,6 +40,7 @@ class PictureData:
     imaginer: Imaginer
     concepts: ConceptTable
     lexicon: list[str]
+    links: Links
 
 
 def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: VectorStore) -> PictureData:
@@ -49,6 +51,7 @@ def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: Vector
     photos = {id_: photo for id_, photo in photos.items() if photo.split in ("train", "val")}
     vectors = _photo_vectors(photos, sources, store)
 
+    told = [text for photo in unpictured for text in photo.captions]
     unpictured.sort(key=lambda photo: (-min(len(photo.captions), 5), text_key(photo.id)))
     unpictured = [photo for photo in unpictured if photo.captions][: mix.text_only_photos]
     training = [photo for photo in photos.values() if photo.split == "train"]
@@ -74,7 +77,9 @@ def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: Vector
     text_only = _text_only(unpictured, train, known)
     seen = np.stack([picture.vector for picture in train])
     concepts = concept_table(corpus, store, seen, [" ".join(picture.captions) for picture in train])
-    return PictureData(train, val, imagined, text_only, imaginer, concepts, words)
+    ours = lines + [text for picture in train for text in corpus.photo_captions.get(picture.id, [])]
+    links = Links.of(ours, told + [text for photo in training for text in photo.captions])
+    return PictureData(train, val, imagined, text_only, imaginer, concepts, words, links)
 
 
 def _picture(id_: str, frames: np.ndarray, captions: list[str]) -> Picture:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import regex
@@ -16,6 +16,8 @@ from engine.model.evidence import Evidence
 from engine.model.hedging import Hedged, hedge
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
+from engine.model.links import last_link
+from engine.model.mending import mended
 from engine.model.risk import word_risk
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
@@ -49,6 +51,7 @@ class DescribeSettings:
     subject_reward: float = 3.0  # for a rare word of a concept that stands out; G alone would call a pelican a bird
     risk_penalty: float = 4.0  # for a word that is sure to be false
     restating_penalty: float = 3.0
+    link_penalty: float = 2.0  # for a word that no training caption has after the common word before it
     most_risk: float = 0.32  # a finished caption loses the words and phrases that are riskier
 
 
@@ -83,6 +86,10 @@ class Describer:
         readings, plain = self.read(clips), self.writer.network.plain_style
         requests = [Request(r.states + plain, r.prompt, self._rules(r), MOST_TOKENS) for r in readings]
         found = self.writer.searcher.search(requests, Plan(self.settings.beams))
+        for number, request in enumerate(requests):
+            if not found[number]:  # every beam began on a wanted word, and could not finish it
+                retry = replace(request, rules=replace(request.rules, wanted={}))
+                [found[number]] = self.writer.searcher.search([retry], Plan(self.settings.beams))
         return [self._conclude(drafts, r.evidence, r.concepts) for drafts, r in zip(found, readings, strict=True)]
 
     def read(self, clips: Sequence[np.ndarray]) -> list[Reading]:
@@ -108,6 +115,7 @@ class Describer:
                 earned += settings.chance_reward * evidence.chance(word) - settings.claim_penalty
                 earned -= settings.risk_penalty * (word_risk(evidence, word, before) - settings.most_risk)
                 earned -= settings.restating_penalty * bool(before and evidence.restates(word, before[-1]))
+                earned -= settings.link_penalty * self._is_new_link(word, before, evidence)
             if word in COLORS:
                 earned -= settings.colour_penalty
             if support is None:
@@ -126,13 +134,22 @@ class Describer:
         wanted = {word: settings.subject_reward * clear for word, clear in evidence.rare_subject().items()}
         return Rules(self.writer.spell, self.lexicon, banned, spellings, word_uses=1, merit=merit, wanted=wanted)
 
+    def _is_new_link(self, word: str, before: Sequence[str], evidence: Evidence) -> bool:
+        """A rare word has few known links, so a new one counts only if it heaps nouns up, like "pelican bird"."""
+        links, link, table = self.writer.links, last_link(before), evidence.table
+        if not (links and link) or links.has([*link, singular(word)]):
+            return False
+        if before[-1] not in FUNCTION_WORDS and singular(word) in table.things and word not in evidence.subject:
+            return f"{before[-1]} {singular(word)}" not in table.numbers and f"{before[-1]} {word}" not in table.numbers
+        return bool(evidence.chance(link[0])) and word not in evidence.subject
+
     def _conclude(self, drafts: list[Draft], evidence: Evidence, concepts: list[str]) -> Description:
         keywords = tuple(self.terms.get(concept, concept) for concept in concepts[:KEYWORDS])
         if not drafts:
             return Description(as_sentence(keywords[0]), keywords, 0.0)
         best = max(drafts, key=lambda draft: draft.likelihood + self.settings.final_merit * draft.merit)
         hedged = hedge(best, evidence, self.settings.most_risk)
-        text = hedged.text
+        text = mended(hedged.text, evidence.table, self.writer.links)
         for term in (self.terms[concept] for concept in concepts if concept in self.terms):
             text = regex.sub(rf"(?i)(?<!\w){regex.escape(term)}(?=s?(?!\w))", term.replace("\\", r"\\"), text)
         return Description(as_sentence(text), keywords, _confidence(hedged, evidence))

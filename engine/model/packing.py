@@ -18,6 +18,7 @@ WORD_CHANCES = "word_chances.safetensors"
 LEXICON = "lexicon.txt"
 STYLE_STEMS = "style_stems.txt"
 PHRASES = "phrases.zlib"
+LINKS = "links.zlib"
 PRECEDENTS = "precedents.safetensors"
 HEAD_TOKENS = "head_tokens.json"
 ADAPTED = "adapted-"  # starts the names of the second pass's own files, which `train adapt` adds

@@ -11,8 +11,19 @@ from engine.model.bundle import Bundle
 from engine.model.concepts import ConceptTable
 from engine.model.int8_store import load_int8_network
 from engine.model.lexicon import Lexicon
+from engine.model.links import Links
 from engine.model.network import Network
-from engine.model.packing import ADAPTED, CONCEPTS, HEAD_TOKENS, LEXICON, PHRASES, PRECEDENTS, STYLE_STEMS, load_network
+from engine.model.packing import (
+    ADAPTED,
+    CONCEPTS,
+    HEAD_TOKENS,
+    LEXICON,
+    LINKS,
+    PHRASES,
+    PRECEDENTS,
+    STYLE_STEMS,
+    load_network,
+)
 from engine.model.phrases import PhraseBook
 from engine.model.precedents import Precedents
 from engine.model.prepared import NumberType, in_floats, prepare
@@ -32,6 +43,7 @@ class Writer:
     style_stems: frozenset[str]  # of words that styles mostly add, and pictures seldom supply
     phrases: PhraseBook | None
     precedents: Precedents | None
+    links: Links | None
 
     @classmethod
     def load(cls, bundle: Bundle, device: str, numbers: NumberType, adapted: bool = False) -> "Writer":
@@ -56,4 +68,5 @@ class Writer:
             if prefix + PHRASES in bundle.checksums
             else None,
             Precedents.read(bundle.file(prefix + PRECEDENTS)) if prefix + PRECEDENTS in bundle.checksums else None,
+            Links.from_bytes(bundle.file(LINKS).read_bytes()) if LINKS in bundle.checksums else None,
         )
