@@ -1,13 +1,13 @@
 """The short training runs of `benchmarks.ablation`: the default recipe, shrunk, with one thing changed in each."""
 
 import random
-import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from engine.atomic import write_atomic
 from engine.model.bundle import MANIFEST, BaseModel
 from training.loop import Sitting
 from training.photo_sets import PhotoSources
@@ -81,7 +81,7 @@ def train(name: str, data: Path, work: Path) -> None:
     for pattern in SHARED if shares_stage1 else SHARED[1:]:
         for path in (work / "default").glob(pattern):
             if not (out / path.name).exists():
-                shutil.copy(path, out)
+                write_atomic(out / path.name, path.read_bytes())
 
     def report(message: str) -> None:
         with (out / "log.txt").open("a", encoding="utf-8") as log:

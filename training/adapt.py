@@ -10,11 +10,13 @@ from torch import Tensor
 from engine.errors import UsageError
 from engine.model.english import tidy_spacing
 from engine.model.network import Network
+from engine.model.precedents import Precedents
 from engine.model.tokens import Vocabulary
 from training.loop import Job
 from training.recipe import Adapt, Recipe
 from training.stage1 import text_losses, validation_loss
 from training.style_phrases import style_intensities, without_style
+from training.style_space import find_precedents
 from training.text_corpus import Corpus, CorpusStyle, Rewrite
 from training.text_tasks import TextTasks
 
@@ -22,6 +24,7 @@ FEWEST_SENTENCES = 40
 VAL_SHARE, FEWEST_VAL, MOST_VAL = 20, 8, 40
 VAL_GROUP = 10
 MOST_PLAIN = 4000
+SAME_KIND = 1
 
 
 def own_rewrites(
@@ -46,6 +49,16 @@ def own_rewrites(
             "With fewer, give them to --style as they are."
         )
     return rng.sample(rewrites, len(rewrites))
+
+
+def own_precedents(
+    network: Network, vocabulary: Vocabulary, rewrites: list[Rewrite], corpus: Corpus
+) -> Precedents | None:
+    """The voice's own thoughts, to be lent to captions of like subjects."""
+    lending = [dataclasses.replace(rewrite, simple=True, reach=SAME_KIND) for rewrite in rewrites]
+    return find_precedents(
+        network, dataclasses.replace(corpus, styles=[CorpusStyle("own", "train", [], lending)]), vocabulary
+    )
 
 
 def adapt_job(

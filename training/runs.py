@@ -18,7 +18,7 @@ from engine.model.network import Network
 from engine.model.packing import ADAPTED, CONCEPTS, NETWORK, load_network
 from engine.model.tokens import Vocabulary
 from training import team
-from training.adapt import adapt_job, own_rewrites
+from training.adapt import adapt_job, own_precedents, own_rewrites
 from training.checkpoint import load_tensors
 from training.discriminator import Discriminator, discriminator_job
 from training.loop import Sitting, train
@@ -98,6 +98,7 @@ def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting:
                 recipe,
                 sentences,
                 phrase_book(corpus, recipe.text.hardest, vocabulary, rewrites),
+                own_precedents(network, vocabulary, rewrites, corpus),
             )
         sitting.report(f"Packed the weights of step {step}: use them with --model {sitting.out} and your --style.")
         return step >= job.schedule.steps

@@ -28,6 +28,7 @@ from engine.model.packing import (
     pack_network,
 )
 from engine.model.phrases import PhraseBook
+from engine.model.precedents import Precedents
 from engine.model.tokens import Vocabulary
 from training.picture_data import PictureData
 from training.recipe import Recipe
@@ -61,7 +62,13 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
 
 
 def write_adapted(
-    folder: Path, network: Network, start: Bundle, recipe: Recipe, sentences: Sequence[str], phrases: PhraseBook
+    folder: Path,
+    network: Network,
+    start: Bundle,
+    recipe: Recipe,
+    sentences: Sequence[str],
+    phrases: PhraseBook,
+    precedents: Precedents | None,
 ) -> None:
     """The change is packed apart from `start`'s: added to it, so small a change would be lost in the rounding."""
     files = {name: start.file(name).read_bytes() for name in start.checksums}
@@ -74,6 +81,10 @@ def write_adapted(
         PHRASES: phrases.to_bytes(),
         "recipe.toml": recipe.source.encode(),
     }
+    if precedents and PRECEDENTS in files:
+        precedents += Precedents.read(start.file(PRECEDENTS))
+    if precedents:
+        adapted[PRECEDENTS] = precedents.to_bytes()
     _write(folder, start.architecture, files | {ADAPTED + name: content for name, content in adapted.items()})
 
 

@@ -39,7 +39,7 @@ def caption_library(request: Request, load: LoadCaptioner, listener: Listener) -
             run.summary.to_do = [job.found.path for job in jobs]
             return run.summary
         with run.saving_on_the_way_out(jobs), listener.progress(len(jobs)) as advance:
-            size = request.batch_size or BATCH_SIZES[request.device() if jobs else "cpu"]
+            size = request.batch_size or BATCH_SIZES[request.device() if jobs and request.ray is None else "cpu"]
             batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
             for number, results in run.caption(batches, load):
                 run.write(number, batches[number], results)

@@ -40,6 +40,9 @@ class Precedents:
     rows: Sequence[Sequence]
     points: np.ndarray  # (rows, style space), unit vectors
 
+    def __add__(self, other: "Precedents") -> "Precedents":
+        return Precedents([*self.rows, *other.rows], np.concatenate([self.points, other.points]))
+
     def nearest(self, point: np.ndarray, count: int) -> list[tuple[Precedent, float]]:
         likeness = np.einsum("rs,s->r", self.points, point)
         best = np.argsort(-likeness, kind="stable")[:count].tolist()

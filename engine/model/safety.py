@@ -22,7 +22,7 @@ OFFENSIVE = _listed(
 # Fine in general, but not of a child.
 ADULT = _listed(
     "flirt flirting flirty flirtatious lover passion passionate passionately desire lingerie steamy honeymoon romance "
-    "romantic date admirer suitor"
+    "romantic date admirer suitor dirty filthy naughty"
 )
 
 # Guesses at race, faith or health, which a plain caption never makes.

@@ -13,6 +13,7 @@ from PIL import Image
 
 from engine.batch import cache, steps
 from engine.errors import MediaError, ModelError
+from engine.model.encoding_queue import EncodingQueue
 from engine.outputs.rows import FIELDS
 from engine.values import Styled
 from stylecap_cli import caption
@@ -287,3 +288,21 @@ def test_real_files_get_rows_and_sidecars_and_a_soundtrack_is_reported(library, 
     rows = jsonl("photos/metadata.jsonl")
     assert sorted(row["kind"] for row in rows) == ["image", "image", "image", "video"]
     assert sorted(map(text, Path("photos").rglob("*.txt"))) == sorted(row["caption"] + "\n" for row in rows)
+
+
+def test_encoding_in_the_background_gives_the_same_rows_and_failures(library):
+    library.add(*(f"{number}.jpg" for number in range(7)))
+    Path("photos/3.jpg").write_bytes(b"no picture")
+    arguments = ("-s", "warm.txt", "--batch-size", "2", "--no-cache", "--retry-failed")
+    expected = library.run(*arguments, code=1).stdout.splitlines()
+
+    def encode(frames):
+        if frames[0, 0, 0, 0] == 37:  # the first photo
+            raise ValueError("tripped")
+        return library.captioner.encode(frames)
+
+    library.captioner.queue = EncodingQueue(encode, together=1)
+    result = library.run(*arguments, code=1)
+    assert (result.stdout.splitlines(), len(expected)) == (expected[1:], 6)
+    assert "0.jpg" in result.stderr
+    assert "tripped" in result.stderr

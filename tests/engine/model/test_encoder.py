@@ -34,6 +34,16 @@ def test_a_frames_vector_is_a_unit_one_whatever_its_company_and_the_threads(grap
     np.testing.assert_array_equal(encoder(frames[::-1]), together[::-1])
 
 
+def test_the_half_precision_graph_is_smaller_and_agrees_with_float(graphs, tmp_path):
+    frames = np.random.default_rng(0).integers(0, 256, (2, IMAGE_SIZE, IMAGE_SIZE, 3), np.uint8)
+    paths = [tmp_path / precision for precision in ("float", "half")]
+    for path in paths:
+        path.write_bytes(siglip.image_graph(graphs, path.name).SerializeToString())
+    exact, half = (ImageEncoder(path, CPU)(frames) for path in paths)
+    np.testing.assert_allclose(half, exact, atol=2e-3)
+    assert paths[1].stat().st_size < paths[0].stat().st_size
+
+
 def test_texts_are_lower_cased_and_cut_to_length(graphs):
     encoder = TextEncoder(graphs / "text.onnx", CPU)
     upper, lower, long, longer = encoder(["A Dog", "a dog", "cat " * 50, "cat " * 90])

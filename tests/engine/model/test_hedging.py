@@ -30,6 +30,7 @@ def hedged(monkeypatch):
         ("A dog that is sitting on a couch.", "sitting", "A dog on a couch."),
         ("A dog that is sitting on a couch.", "sitting couch", "A dog."),
         ("A dog running on grass near a fence.", "fence", "A dog running on grass."),
+        ("Two cats sitting on a chair.", "chair", "Two cats."),
         ("A red umbrella on a beach.", "red", "An umbrella on a beach."),
         ("A black and white cat.", "black", "A black and white cat."),
         ("Two dogs on a beach.", "two", "dogs on a beach."),
