@@ -29,11 +29,12 @@ def test_a_tower_agrees_with_pytorch(encoder, part, precision, cosine):
 
 
 @pytest.mark.parametrize(("precision", "largest"), [("int8", 127), ("int8-reduced", 63)])
-def test_int8_is_per_channel_and_spares_fc2_and_the_head(encoder, tmp_path, precision, largest):
+def test_int8_is_per_channel_and_spares_the_head(encoder, tmp_path, precision, largest):
     graph = siglip.image_graph(shutil.copytree(encoder.name, tmp_path / "copy"), precision).graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     weights = [constants[node.input[1]] for node in graph.node if node.op_type == "DynamicQuantizeMatMul"]
-    assert [weight.shape for weight in weights] == [(32, 96), (32, 32), (32, 64)] * 2  # qkv, out and fc1 of two layers
+    layer = [(32, 96), (32, 32), (32, 64), (64, 32)]  # qkv, out, fc1 and fc2
+    assert [weight.shape for weight in weights] == layer * 2
     assert all((np.abs(weight).max(axis=0) == largest).all() for weight in weights)
 
 
