@@ -34,7 +34,7 @@ def load_captioner(
     from stylecap.term_vectors import term_vectors
 
     vectors = term_vectors(vocabulary, bundle.architecture.encoder, runtime, report) if vocabulary else None
-    captioner = Captioner(bundle, graphs, runtime, report)
+    captioner = Captioner(bundle, graphs, runtime, report, pictures)
     if vectors is not None:
         captioner.describer.look_for(vocabulary, vectors)
     return captioner

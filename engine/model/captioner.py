@@ -1,6 +1,7 @@
 """Encode, describe, restyle: the networks behind one object."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 
 import numpy as np
@@ -31,11 +32,19 @@ SHARED_THREADS = range(2, 5)
 class Captioner:
     """On a CPU, no result depends on the others in a call, or on their order."""
 
-    def __init__(self, bundle: Bundle, graphs: Graphs, runtime: Runtime, report: Report = silent) -> None:
-        self.bundle, self.graphs, self.runtime, self._report = bundle, graphs, runtime, report
+    def __init__(
+        self, bundle: Bundle, graphs: Graphs, runtime: Runtime, report: Report = silent, pictures: bool = False
+    ) -> None:
+        """If `pictures` are expected, a spare thread opens the encoder while the text networks load."""
+        self.bundle, self.graphs, self.runtime = bundle, graphs, runtime
         self.batches, self._threads = Halving(batch_size_for(runtime), report), thread_count(runtime)
         torch.set_num_threads(self._threads)
         device = resolve_device(runtime)
+        self._open_encoder: Callable[[], ImageEncoder] = partial(ImageEncoder, graphs.image_encoder, runtime, report)
+        if pictures and self._threads > 1:
+            opener = ThreadPoolExecutor(1)
+            self._open_encoder = opener.submit(self._open_encoder).result
+            opener.shutdown(wait=False)
         load = partial(Writer.load, bundle, device, number_type(device, runtime.float32))
         self.writer = writer = load()
         chances = WordChances.read(bundle.file(WORD_CHANCES))
@@ -51,7 +60,7 @@ class Captioner:
 
     @cached_property
     def _encoder(self) -> ImageEncoder:
-        return ImageEncoder(self.graphs.image_encoder, self.runtime, self._report)
+        return self._open_encoder()
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
         """uint8 RGB (frames, size, size, 3) to unit vectors, in float16 as the cache keeps them."""

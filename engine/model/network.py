@@ -40,9 +40,9 @@ class Network(nn.Module):
                 Encoder(shape),
                 Decoder(shape),
             )
-        encoder = stack_weights(checkpoint, "encoder")
-        self.style_extractor.load_state_dict({name: tensor.clone() for name, tensor in encoder.items()}, assign=True)
-        self.content_extractor.load_state_dict(encoder, assign=True)
+        again = load_file(base / "model.safetensors")  # mapped, so a page is copied only if it is written to
+        self.style_extractor.load_state_dict(stack_weights(again, "encoder"), assign=True)
+        self.content_extractor.load_state_dict(stack_weights(checkpoint, "encoder"), assign=True)
         self.generator.load_state_dict(stack_weights(checkpoint, "decoder"), assign=True)
         embeddings = checkpoint["shared.weight"]
         head = checkpoint["lm_head.weight"] if "lm_head.weight" in checkpoint else embeddings * shape.width**-0.5
