@@ -41,6 +41,7 @@ class Corpus:
     plain: list[PlainCaption]
     photo_captions: dict[str, list[str]]
     documents: list[list[str]] = field(default_factory=list)  # unlabelled: each is sentences of one writer, in order
+    kinds: dict[str, list[str]] = field(default_factory=dict)  # the everyday words for a concept
 
     def some_plain(self, count: int) -> list[str]:
         """About so many plain captions, spread over all topics."""
@@ -69,7 +70,7 @@ def read_rows(path: Path) -> Iterator[dict]:
 
 
 def load_corpus(folder: Path = PACKAGED, personality: Sequence[Path] = ()) -> Corpus:
-    """Every `styles*`, `rewrites*`, `plain*`, `photo_captions*` and `documents*` file of the folder, in name order."""
+    """Every file of each kind that the corpus's README lists, in name order."""
 
     def rows(kind: str) -> Iterator[dict]:
         for path in sorted(folder.glob(f"{kind}*.jsonl")):
@@ -86,9 +87,11 @@ def load_corpus(folder: Path = PACKAGED, personality: Sequence[Path] = ()) -> Co
         photo_captions = {row["photo"]: row["captions"] for row in rows("photo_captions")}
         documents = [row["sentences"] for row in rows("documents")]
         documents += [document for path in personality for document in read_personality_captions(path)]
+        kinds = {row["concept"]: row["kinds"] for row in rows("kinds")}
     except KeyError as error:
         raise UsageError(f"The corpus in {folder} lacks the field or style {error}.") from error
-    corpus = Corpus([style for style in styles.values() if len(style.rewrites) > 1], plain, photo_captions, documents)
+    written = [style for style in styles.values() if len(style.rewrites) > 1]
+    corpus = Corpus(written, plain, photo_captions, documents, kinds)
     if not (corpus.plain and corpus.split("train") and corpus.split("val")):
         raise UsageError(f"{folder} needs plain.jsonl, and styles.jsonl and rewrites.jsonl with train and val styles.")
     return corpus

@@ -12,11 +12,13 @@ from engine.atomic import write_atomic
 from engine.model.bases import base_folder
 from engine.model.bundle import MANIFEST, Architecture, Bundle, manifest_text
 from engine.model.english import repeated_words
+from engine.model.naming import Kinds
 from engine.model.network import Network
 from engine.model.packing import (
     ADAPTED,
     CONCEPTS,
     HEAD_TOKENS,
+    KINDS,
     LEXICON,
     LINKS,
     NETWORK,
@@ -51,6 +53,7 @@ def write_trained(folder: Path, network: Network, recipe: Recipe, corpus: Corpus
         STYLE_STEMS: _lines(sorted(style_stems(corpus))),
         LEXICON: _lines(data.lexicon),
         LINKS: data.links.to_bytes(),
+        KINDS: Kinds(corpus.kinds).to_bytes(),
         PHRASES: phrase_book(corpus, recipe.text.hardest, Vocabulary(base)).to_bytes(),
         HEAD_TOKENS: json.dumps(head_tokens(corpus, captions, Vocabulary(base))).encode(),
         "recipe.toml": recipe.source.encode(),

@@ -26,7 +26,8 @@ HEAD_SIZE = 8000
 
 def concept_counts(corpus: Corpus) -> dict[str, int]:
     """The corpus's concepts and the common words of its photo captions, with how often the captions use each."""
-    captions = [line.text for line in corpus.plain] + [c for pair in corpus.photo_captions.values() for c in pair]
+    captions = [line.text for line in corpus.plain if line.concepts]  # the others were written to order, two a concept
+    captions += [caption for pair in corpus.photo_captions.values() for caption in pair]
     phrases: Counter[str] = Counter()
     for words in map(words_of, captions):
         phrases.update(" ".join(words[at : at + size]) for size in (1, 2, 3) for at in range(len(words) - size + 1))

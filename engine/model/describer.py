@@ -18,6 +18,7 @@ from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.links import last_link
 from engine.model.mending import mended
+from engine.model.naming import NAMING_RISK, named
 from engine.model.risk import word_risk
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
@@ -150,6 +151,8 @@ class Describer:
         best = max(drafts, key=lambda draft: draft.likelihood + self.settings.final_merit * draft.merit)
         hedged = hedge(best, evidence, self.settings.most_risk)
         text = mended(hedged.text, evidence.table, self.writer.links)
+        if (specific := named(text, evidence, self.writer.kinds)) != text:
+            text, hedged = specific, hedged._replace(risks=[*hedged.risks, NAMING_RISK])
         for term in (self.terms[concept] for concept in concepts if concept in self.terms):
             text = regex.sub(rf"(?i)(?<!\w){regex.escape(term)}(?=s?(?!\w))", term.replace("\\", r"\\"), text)
         return Description(as_sentence(text), keywords, _confidence(hedged, evidence))

@@ -57,10 +57,16 @@ class Evidence:
         )
 
     @cached_property
+    def leader(self) -> tuple[str, float]:
+        """The best concept, and how far it leads the next that says anything else."""
+        best, second = self.table.best(self.scores, 2)
+        return best, float(self.scores[self.table.numbers[best]] - self.scores[self.table.numbers[second]])
+
+    @cached_property
     def subject(self) -> dict[str, float]:
         """The words of the best concept, each with how clearly that concept stands out, from 0 to 1."""
-        best, second = self.table.best(self.scores, 2)
-        clearness = min(1.0, (1 - self._level(self.table.numbers[second])) / CLEAR_MARGIN)
+        best, lead = self.leader
+        clearness = min(1.0, lead / self.lead / CLEAR_MARGIN)
         return {word: clearness for word in words_of(best) if word not in FUNCTION_WORDS | COLORS}
 
     def rare_subject(self) -> dict[str, float]:

@@ -19,6 +19,7 @@ LEXICON = "lexicon.txt"
 STYLE_STEMS = "style_stems.txt"
 PHRASES = "phrases.zlib"
 LINKS = "links.zlib"
+KINDS = "kinds.zlib"
 PRECEDENTS = "precedents.safetensors"
 HEAD_TOKENS = "head_tokens.json"
 ADAPTED = "adapted-"  # starts the names of the second pass's own files, which `train adapt` adds

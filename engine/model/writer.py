@@ -12,11 +12,13 @@ from engine.model.concepts import ConceptTable
 from engine.model.int8_store import load_int8_network
 from engine.model.lexicon import Lexicon
 from engine.model.links import Links
+from engine.model.naming import Kinds
 from engine.model.network import Network
 from engine.model.packing import (
     ADAPTED,
     CONCEPTS,
     HEAD_TOKENS,
+    KINDS,
     LEXICON,
     LINKS,
     PHRASES,
@@ -44,6 +46,7 @@ class Writer:
     phrases: PhraseBook | None
     precedents: Precedents | None
     links: Links | None
+    kinds: Kinds
 
     @classmethod
     def load(cls, bundle: Bundle, device: str, numbers: NumberType, adapted: bool = False) -> "Writer":
@@ -69,4 +72,5 @@ class Writer:
             else None,
             Precedents.read(bundle.file(prefix + PRECEDENTS)) if prefix + PRECEDENTS in bundle.checksums else None,
             Links.from_bytes(bundle.file(LINKS).read_bytes()) if LINKS in bundle.checksums else None,
+            Kinds.from_bytes(bundle.file(KINDS).read_bytes()) if KINDS in bundle.checksums else Kinds({}),
         )
