@@ -56,7 +56,7 @@ def short_recipe() -> Recipe:
     return replace(
         recipe,
         architecture=replace(recipe.architecture, familiar_voices=0),
-        pictures=replace(recipe.pictures, imagined=0.27, text_only=0.37, text_only_photos=3000, single_pass=0.1),
+        pictures=replace(recipe.pictures, text_only_photos=3000, single_pass=0.1),
         stage1=replace(recipe.stage1, text_rows=3, schedule=shortened(recipe.stage1.schedule, 80)),
         stage2=replace(recipe.stage2, text_rows=1, picture_rows=2, schedule=shortened(recipe.stage2.schedule, 80)),
     )

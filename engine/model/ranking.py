@@ -26,14 +26,15 @@ class RestyleSettings:
     fluency: float = 1.5
     kept: float = 1.2
     likeness: float = 5.0
-    echo: float = 0.7
+    echo: float = 1.0
     invented: float = 0.7
     parrots: float = 1.5
     missed: float = 2.0
     novelty: float = 0.05
     improvised: float = 0.7
+    restated: float = 1.0
     promise: float = 5.5
-    borrowing: float = -1.0
+    borrowing: float = -1.5
     originality: float = 12.0
 
 
@@ -47,6 +48,7 @@ def merit(candidate: Candidate, voice: Voice, strength: float, weights: RestyleS
     sense = weights.fluency * candidate.fluency - weights.novelty * candidate.novelty
     if candidate.promise is None:
         sense -= weights.improvised * min(MOST_IMPROVISED, max(0, candidate.improvised - 1))
+        sense -= weights.restated * candidate.restated
     else:
         sense += weights.borrowing + weights.promise * candidate.promise - weights.originality * voice.originality
     return strength * style + truth + sense - weights.parrots * candidate.parrots

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from engine.model.english import content_stems, stem, with_fitting_articles, words_of
+from engine.model.english import FUNCTION_WORDS, content_stems, stem, with_fitting_articles, words_of
 from engine.model.habits import missed
 from engine.model.rules import Draft
 from engine.model.voice import Voice, style_points, style_states
@@ -28,6 +28,7 @@ class Candidate:
     missed: float  # share of the examples' habits that it lacks
     novelty: float  # of its runs of tokens, by the phrase book
     improvised: int  # words from neither the plain caption nor the examples
+    restated: int  # further uses of the plain caption's words, as in "A dog swims to catch a dog"
     promise: float | None  # of a borrowed draft
     likeness: float = 1.0  # cosine to the examples in E_s's style space; the most it can be, until it is measured
 
@@ -65,6 +66,7 @@ def recheck(
             kept = len(content & stems) / len(content) if content else 1.0
             echoes = sum(habits[run] for run in _letter_runs(text) - plain_runs) / len(voice.texts)
             invented = (stems - content - shown) & writer.concepts.thing_stems
+            added = _stem_uses(text) - _stem_uses(plain)
             places = PLACE.findall(regex.split(r"[,.;:!?]", text.lower())[0])
             misplaced = any(stem(word) in invented for place in places for word in place)
             candidates.append(
@@ -79,6 +81,7 @@ def recheck(
                     missed=missed(text, voice.habits),
                     novelty=sum(draft.novelties),
                     improvised=sum(word not in at_hand for word in words_of(text)),
+                    restated=sum(added[root] for root in content),
                     promise=draft.guide.promise if draft.guide else None,
                 )
             )
@@ -101,6 +104,10 @@ def best_few(
         for (leaders, candidate), likeness in zip(turn, measured, strict=True):
             leaders[:] = sorted([*leaders, replace(candidate, likeness=likeness)], key=rank, reverse=True)[:count]
     return best
+
+
+def _stem_uses(text: str) -> Counter[str]:
+    return Counter(stem(word) for word in words_of(text) if word not in FUNCTION_WORDS and word[0] != "#")
 
 
 def _word_runs(text: str) -> set[tuple[str, ...]]:

@@ -198,6 +198,13 @@ def test_recheck_sees_invented_places_and_parroting(captioner):
     assert (placed.misplaced, placed.parrots, parroted.misplaced, parroted.parrots) == (True, False, False, True)
 
 
+def test_recheck_counts_restated_words_but_not_hashtags_or_new_endings(captioner):
+    texts = ["A dog swimming to catch a dog.", "A dog swims. #dog"]
+    voice = captioner.restyler.voice(STYLES["humorous"])
+    [found] = recheck(captioner.writer, voice, ["A dog swimming."], [[Draft(text, tokens=9) for text in texts]])
+    assert [candidate.restated for candidate in found] == [1, 0]
+
+
 def test_more_strength_is_more_style(captioner):
     def score(strength):
         return np.mean(
