@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from engine.errors import UsageError
-from engine.model.device import BATCH_SIZES
+from engine.model.device import batch_size_for
 from engine.outputs.rows import Affixes
 from engine.styles.examples import CSV_SUFFIXES
 from engine.styles.limits import MAX_CAPTION_CHARACTERS
@@ -62,21 +62,20 @@ def restyle(
     verbose: options.Verbose = False,
 ) -> None:
     """Reword plain captions in a style: one line out for each line in."""
+    runtime = options.runtime(device, batch_size, threads, fast)
     restyler = make_restyler(
         resolve_styles(style or [], column, console.warn),
         options.wording(strength, variants, seed, max_words, avoid),
         Affixes(prefix, suffix),
         model,
-        options.runtime(device, batch_size, threads, fast),
+        runtime,
     )
     too_long: list[int] = []
     done = 0
     with _open(file) as source, open_writers(output or [], overwrite, format, restyler) as write:
         if is_typed := source.isatty():
             console.info("Type a caption on each line; end with Ctrl-D (Ctrl-Z and Enter on Windows).")
-        for batch in restyler.batches(
-            _captions(source, file, too_long), 1 if is_typed else batch_size or BATCH_SIZES["cpu"]
-        ):
+        for batch in restyler.batches(_captions(source, file, too_long), 1 if is_typed else batch_size_for(runtime)):
             write(batch)
             done += len(batch)
             console.detail(f"{console.counted(done, 'line')} done")

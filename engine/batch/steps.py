@@ -67,7 +67,7 @@ class Steps:
         self._warn = warn
         self._fail = fail
         self._faults = 0
-        self._queued: deque[Future[np.ndarray]] = deque()
+        self._queued: deque[Work] = deque()
 
     @cached_property
     def _captioner(self) -> Captioner:
@@ -88,14 +88,20 @@ class Steps:
                     yield self._finish(held.pop(0))
             yield from map(self._finish, held)
         finally:
-            for future in self._queued:
-                future.cancel()
+            self._keep_encoded()
+
+    def _keep_encoded(self) -> None:
+        """After an interruption, what is encoded goes to the cache, and the rest is called off."""
+        pending = [(work, work.encoding) for work in self._queued if work.encoding and not work.encoding.cancel()]
+        for work, future in pending:
+            if future.done() and not future.exception():
+                self._cache.put_vectors(work.result.content, work.kind, future.result())
 
     def _finish(self, batch: list[Work]) -> list[Result]:
         for work in batch:
             if work.encoding:
-                self._queued.popleft()
                 self._guarded(self._encode, [work])
+                self._queued.popleft()
         return [work.result for work in self.restyle(self.describe(_alive(batch)))]
 
     def look_up(self, tasks: Iterable[Task]) -> list[Work]:
@@ -131,8 +137,8 @@ class Steps:
         batch = []
         for work in decoded:
             if work.is_unseen and work.media and (queue := getattr(self._captioner, "queue", None)):
-                work.encoding = future = queue.put(work.media.frames)
-                self._queued.append(future)
+                work.encoding = queue.put(work.media.frames)
+                self._queued.append(work)
             elif work.is_unseen:
                 self._guarded(self._encode, [work])
             work.media = None

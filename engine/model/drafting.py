@@ -42,7 +42,9 @@ class Drafter:
     def _borrowings(self, voice: Voice, wording: Wording) -> int:
         return self.settings.borrowed + wording.variants - 1 if voice.lenders and self.settings.borrowed else 0
 
-    def requests(self, plains: Sequence[str], voice: Voice, wording: Wording, attempt: int) -> list[Request]:
+    def requests(
+        self, plains: Sequence[str], children: Sequence[bool], voice: Voice, wording: Wording, attempt: int
+    ) -> list[Request]:
         network, vocabulary = self.writer.network, self.writer.vocabulary
         style = network.push(voice.vector, self.settings.scale * min(wording.strength or 1, MOST_STRENGTH))
         symbols = [vocabulary.symbols([plain], voice.symbols) for plain in plains]
@@ -53,14 +55,16 @@ class Drafter:
             Request(
                 content + style + self._latent(content, voice, seed),
                 row,
-                self._rules(plain, voice, wording, vocabulary.spellings(own)),
+                self._rules(plain, child, voice, wording, vocabulary.spellings(own)),
                 most_tokens=int(1.3 * len(row)) + voice.longest + 8,
                 seed=seed,
                 phrasing=self._phrasing(row, voice),
                 tags=self._tags(plain, voice, own),
                 guides=self._guides(plain, voice, wording, own, seed),
             )
-            for plain, own, row, content, seed in zip(plains, symbols, tokens, contents, seeds, strict=True)
+            for plain, child, own, row, content, seed in zip(
+                plains, children, symbols, tokens, contents, seeds, strict=True
+            )
         ]
 
     def _guides(self, plain: str, voice: Voice, wording: Wording, symbols: Symbols, seed: str) -> list[Guide]:
@@ -93,11 +97,11 @@ class Drafter:
             return 0.0
         return network.latent.offset(network.latent.sample(content.mean(0), voice.vector, network.plain_style, seed))
 
-    def _rules(self, plain: str, voice: Voice, wording: Wording, spellings: dict[int, str]) -> Rules:
+    def _rules(self, plain: str, child: bool, voice: Voice, wording: Wording, spellings: dict[int, str]) -> Rules:
         words = words_of(plain)
         tags = ["#" + first + second for first, second in pairwise(words) if FUNCTION_WORDS.isdisjoint((first, second))]
         avoided = {singular(word.lower()) for word in wording.avoid}
-        banned = unsafe_words(plain, " ".join(voice.texts)) | avoided
+        banned = unsafe_words(plain, " ".join(voice.texts), child) | avoided
         subjects = frozenset(root for root in voice.subjects if not any(stem(word).startswith(root) for word in words))
         shown = words_of(" ".join(voice.texts))
         repeats = voice.repeats | allowed_repeats([plain])

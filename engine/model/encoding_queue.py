@@ -27,14 +27,18 @@ class EncodingQueue:
 
     def _work(self) -> None:
         taken = [self._waiting.popleft() for _ in range(min(self._together, len(self._waiting)))]
-        taken = [(frames, future) for frames, future in taken if future.set_running_or_notify_cancel()]
-        if not taken:
-            return
+        if taken := [(frames, future) for frames, future in taken if future.set_running_or_notify_cancel()]:
+            self._answer(taken)
+
+    def _answer(self, taken: list[tuple[np.ndarray, Future[np.ndarray]]]) -> None:
         try:
             vectors = self._encode(np.concatenate([frames for frames, _ in taken]))
         except Exception as error:
-            for _, future in taken:
-                future.set_exception(error)
+            if len(taken) == 1:
+                taken[0][1].set_exception(error)
+            else:
+                for clip in taken:
+                    self._answer([clip])
             return
         ends = np.cumsum([len(frames) for frames, _ in taken])
         for (_, future), own in zip(taken, np.split(vectors, ends[:-1]), strict=True):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.model.english import ARTICLES, FUNCTION_WORDS, NUMBERS, singular, words_of
+from engine.model.english import ARTICLES, COLORS, FUNCTION_WORDS, NUMBERS, singular, words_of
 
 BITS = 1 << 23
 LEAST_USES = 2  # in people's captions, which have slips
@@ -32,7 +32,9 @@ def _bit(words: Iterable[str]) -> int:
 
 def opening_noun(words: Sequence[str]) -> str | None:
     """The first word, if the next shows that it is no modifier."""
-    return words[0] if words[1:] and (words[1] in FUNCTION_WORDS or words[1].endswith("ing")) else None
+    if len(words) < 2 or words[0] in COLORS or words[1] == "and" or singular(words[0]) != words[0]:
+        return None
+    return words[0] if words[1] in FUNCTION_WORDS or words[1].endswith("ing") else None
 
 
 @dataclass(frozen=True)

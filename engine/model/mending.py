@@ -3,21 +3,26 @@
 import regex
 
 from engine.model.concepts import ConceptTable
-from engine.model.english import FUNCTION_WORDS, singular, words_of
+from engine.model.english import FUNCTION_WORDS, PREPOSITIONS, singular, words_of
 from engine.model.links import Links, opening_noun
 from engine.model.trimming import rejoined
 
-_FILLER = regex.compile(r"(?<=^(?:[\w-]+ ){1,4})that (?:is|are) (?!.*\b(?:is|are)\b)")  # "A bus that is on a road"
+# "A bus that is on a road"
+_FILLER = regex.compile(
+    r"(?<=^(?:[\w-]+ ){1,4})that (?:is|are) (?=(?:\w+ing|\w\w+ed|\L<links>) )(?!.*\b(?:is|are)\b)", links=PREPOSITIONS
+)
 _COMPOUND = regex.compile(r"\b[Aa]n? (\w+ \w+s)\b(?= (\w+)|[.,]|$)")  # "a train tracks"
 
 
 def mended(text: str, table: ConceptTable, links: Links | None) -> str:
     def plural(match: regex.Match[str]) -> str:
         name, following = match[1], match[2]
-        is_plural = name in table.numbers and singular(name) != name and not name.endswith(("us", "is"))
+        is_plural = (
+            name in table.numbers and singular(name) != name and not name.endswith(("us", "is", "lens", "pyrenees"))
+        )
         return name if is_plural and following in {None, *FUNCTION_WORDS} else match[0]
 
     text = _COMPOUND.sub(plural, _FILLER.sub("", text))
     if links and (noun := opening_noun(words_of(text))) and links.needs_article(noun):
-        return " ".join(rejoined(["A"], [text[0].lower() + text[1:]]))
+        return " ".join(rejoined(["A"], [text if text[:2].isupper() else text[0].lower() + text[1:]]))
     return text

@@ -11,6 +11,7 @@ from engine.model.drafting import Drafter
 from engine.model.english import tidy_spacing, words_of
 from engine.model.ranking import MOST_STRENGTH, RestyleSettings, merit
 from engine.model.recheck import Candidate, best_few, likenesses, recheck, style_score
+from engine.model.safety import shows_child
 from engine.model.trimming import mentions, shorten, shortenings, without, word_count
 from engine.model.voice import Voice, learn_voice
 from engine.model.writer import Writer
@@ -35,6 +36,7 @@ class Restyler:
         self.voice = lru_cache(maxsize=32)(partial(learn_voice, writer))
 
     def __call__(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:
+        children = [shows_child(plain) for plain in plains]  # before --avoid or --max-words can hide one
         plains = [without(tidy_spacing(plain), wording.avoid) for plain in plains]
         limited = [shorten(plain, wording.max_words) if wording.max_words else plain for plain in plains]
         if style is None and wording.variants == 1:
@@ -43,10 +45,10 @@ class Restyler:
         unstyled = style is None or wording.strength == 0
         ranked: list[list[Candidate]] = [[] for _ in plains]
         if not unstyled:
-            ranked = self._candidates(plains, voice, wording)
+            ranked = self._candidates(plains, children, voice, wording)
         elif wording.variants > 1:  # G would copy a whole plain caption, but words a gappy one anew
             gappy = [regex.sub(r"(?i)^(?:an?|the) |\b(?:is|are) ", "", plain) for plain in plains]
-            ranked = self._candidates(gappy, replace(self.voice(PLAIN_STYLE), lenders=[]), wording, whole=True)
+            ranked = self._candidates(gappy, children, replace(self.voice(PLAIN_STYLE), lenders=[]), wording, True)
 
         results = []
         for plain, candidates in zip(limited, ranked, strict=True):
@@ -63,7 +65,7 @@ class Restyler:
         return results
 
     def _candidates(
-        self, plains: Sequence[str], voice: Voice, wording: Wording, whole: bool = False
+        self, plains: Sequence[str], children: Sequence[bool], voice: Voice, wording: Wording, whole: bool = False
     ) -> list[list[Candidate]]:
         """The best passing candidates, in order. Captions with too few get further, freer rounds.
 
@@ -82,9 +84,8 @@ class Restyler:
             if not wanting:
                 break
             texts = [sources[i] for i in wanting]
-            found = self.writer.searcher.search(
-                drafter.requests(texts, voice, wording, attempt), drafter.plan(voice, wording, attempt)
-            )
+            requests = drafter.requests(texts, [children[i] for i in wanting], voice, wording, attempt)
+            found = self.writer.searcher.search(requests, drafter.plan(voice, wording, attempt))
             checked = dict(zip(wanting, recheck(self.writer, voice, texts, found), strict=True))
             fresh = [[c for c in checked[i] if self._passes(c, wording) and c.text not in passed[i]] for i in wanting]
             fresh = [_own_words_first(text, group) for text, group in zip(texts, fresh, strict=True)]

@@ -36,9 +36,14 @@ def holds(text: str, listed: frozenset[str]) -> bool:
     return any(singular(word.lstrip("#")) in listed for word in words_of(text))
 
 
-def unsafe_words(plain: str, examples: str) -> frozenset[str]:
-    """The singulars that a rewrite of `plain` may not use."""
+def shows_child(plain: str) -> bool:
     said = {singular(word) for word in words_of(plain)}
-    if holds(plain, CHILDREN) or ("young" in said and not said.isdisjoint({"person", "people"})):
+    return holds(plain, CHILDREN) or ("young" in said and not said.isdisjoint({"person", "people"}))
+
+
+def unsafe_words(plain: str, examples: str, child: bool = False) -> frozenset[str]:
+    """The singulars that a rewrite of `plain` may not use. `child` says that one was cut out of it."""
+    said = {singular(word) for word in words_of(plain)}
+    if child or shows_child(plain):
         return (OFFENSIVE | ADULT | PERSONAL) - said
     return (OFFENSIVE | PERSONAL) - said - {singular(word.lstrip("#")) for word in words_of(examples)}

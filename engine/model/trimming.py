@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import regex
+
 from engine.model.english import (
     ARTICLES,
     CONJUNCTIONS,
@@ -15,13 +17,14 @@ from engine.model.english import (
 )
 
 _LINKS = (PREPOSITIONS | CONJUNCTIONS) - {"of"}
+_VOWEL_SOUND = regex.compile(r"(?i)(?!uni|uk|ut[ei]|us[eb]|eu|ewe|one\b)[aeiou]|hour|heir|suv\b|x-")
 _NEED_MORE = (FUNCTION_WORDS - {"it", "them", "other", "up", "down", "outside"}) | NUMBERS | {"front", "top", "close"}
 # Verbs that make no sense once their place or object is gone.
 _HANGING = word_set(
     "holding holds hold wearing wears wear filled full covered topped surrounded made lined decorated dressed "
     "sits sit stands stand rests rest resting lies lie lying laying leans leaning hangs hang hanging placed set "
     "displayed arranged attached mounted stacked seen shown showing shows using uses carrying carries looking looks "
-    "sitting standing parked riding perched pose poses posing"
+    "sitting standing parked riding perched poses posing"
 )
 
 
@@ -110,7 +113,7 @@ def without(text: str, avoid: Sequence[str]) -> str:
 def rejoined(before: list[str], after: list[str]) -> list[str]:
     """Both parts, with "a" or "an" chosen anew where they meet."""
     if before and before[-1].lower() in ("a", "an"):
-        before = [*before[:-1], before[-1][0] + "n" * (after[0][0].lower() in "aeiou")]
+        before = [*before[:-1], before[-1][0] + "n" * bool(_VOWEL_SOUND.match(after[0]))]
     return before + after
 
 

@@ -7,8 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -199,3 +202,20 @@ def test_a_terminal_gets_a_table_and_a_progress_bar(library):
     os.close(screen)
     assert process.returncode == 0
     assert all(part in shown.decode() for part in ("File", "Caption", "photos/[red]a.jpg", caption, "1/1"))
+
+
+def test_an_interrupted_run_keeps_what_was_encoded_ahead(library, monkeypatch):
+    library.add(*(f"{number}.jpg" for number in range(4)))
+
+    def put(frames):
+        future = Future()
+        future.set_result(library.captioner.encode(frames))
+        return future
+
+    library.captioner.queue = SimpleNamespace(put=put)
+    with monkeypatch.context() as patch:
+        patch.setattr(library.captioner, "describe", Mock(side_effect=KeyboardInterrupt))
+        library.run("--batch-size", "2", code=130)
+    assert library.calls["encode"] == 4
+    assert len(library.run("--batch-size", "2").stdout.splitlines()) == 4
+    assert library.calls["encode"] == 0

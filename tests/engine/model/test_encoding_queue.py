@@ -27,8 +27,10 @@ def test_waiting_clips_go_together_and_each_gets_its_own_vectors():
 
 
 def test_an_error_reaches_its_clip_alone():
-    queue = EncodingQueue(lambda frames: np.array([1 / int(frames[0])]), together=1)
-    bad, good = queue.put(np.array([0])), queue.put(np.array([2]))
+    go = threading.Event()
+    queue = EncodingQueue(lambda frames: go.wait(30) and np.array([1 / n for n in frames.tolist()]), together=8)
+    _, bad, good = (queue.put(np.array([number])) for number in (1, 0, 2))
+    go.set()
     assert good.result(30).tolist() == [0.5]
     with pytest.raises(ZeroDivisionError):
         bad.result(30)

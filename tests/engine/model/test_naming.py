@@ -7,17 +7,21 @@ from engine.model.naming import Kinds, named
 KINDS = Kinds({"afghan hound": ["dog"], "police dog": ["dog"], "astronaut": ["person"], "ostrich": ["bird"]})
 
 
+def seen(leader):
+    return SimpleNamespace(leader=leader, table=SimpleNamespace(numbers={"dog bed": 0}))
+
+
 @pytest.mark.parametrize(
     ("text", "leader", "expected"),
     [
         ("A dog sitting on a couch.", ("afghan hound", 0.02), "An afghan hound sitting on a couch"),
-        ("A small brown dog.", ("afghan hound", 0.02), "A small brown afghan hound"),
+        ("A small brown dog.", ("afghan hound", 0.02), "A small afghan hound"),
         ("Two dogs on a lawn.", ("afghan hound", 0.03), "Two afghan hounds on a lawn"),
         ("A woman.", ("astronaut", 0.02), "An astronaut"),
     ],
 )
 def test_a_clear_concept_names_the_subject(text, leader, expected):
-    assert named(text, SimpleNamespace(leader=leader), KINDS) == expected
+    assert named(text, seen(leader), KINDS) == expected
 
 
 @pytest.mark.parametrize(
@@ -32,11 +36,13 @@ def test_a_clear_concept_names_the_subject(text, leader, expected):
         ("A dog beside a police car.", ("police dog", 0.05)),
         ("A dog and an afghan hound.", ("afghan hound", 0.05)),
         ("A woman holding a helmet.", ("astronaut", 0.05)),
+        ("A dog bed.", ("afghan hound", 0.05)),
+        ("A bird of paradise.", ("ostrich", 0.05)),
         ("Two.", ("afghan hound", 0.05)),
     ],
 )
 def test_a_caption_is_otherwise_left_alone(text, leader):
-    assert named(text, SimpleNamespace(leader=leader), KINDS) == text
+    assert named(text, seen(leader), KINDS) == text
 
 
 def test_kinds_survive_packing():

@@ -205,6 +205,13 @@ def test_recheck_counts_restated_words_but_not_hashtags_or_new_endings(captioner
     assert [candidate.restated for candidate in found] == [1, 0]
 
 
+def test_avoiding_the_word_for_a_child_keeps_up_the_guard(captioner):
+    style = Style("racy", tuple(f"{plain} So sexy!" for plain in PLAINS[:2] + PLAINS[3:]))
+    plains = ["A woman on a bench.", "A girl on a bench."]
+    adult, child = captions(captioner, style, plains, avoid=("woman", "girl"))
+    assert ("sexy" in adult, "sexy" in child) == (True, False)
+
+
 def test_more_strength_is_more_style(captioner):
     def score(strength):
         return np.mean(
