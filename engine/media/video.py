@@ -16,6 +16,7 @@ from engine.media.timeline import Timeline
 from engine.values import Media
 
 _SLACK = 0.05  # a key frame within this part of a segment from its middle will do, which long videos always have
+_LARGE_PIXELS, _LARGE_SLACK, _LARGE_SECONDS = 1_000_000, 0.3, 2.0  # the frames between cost too much at such a size
 
 
 def decode_video(file: BinaryIO, size: int, frames: int) -> Media:
@@ -30,7 +31,10 @@ def _sample(timeline: Timeline, size: int, frames: int) -> Media:
     first = timeline.frame_at(timeline.start)
     orientation = _orientation(first)
     aspect = upright_aspect(first.width * float(timeline.stream.sample_aspect_ratio or 1), first.height, orientation)
-    slack = _SLACK * (timeline.end - timeline.start) / frames
+    segment = (timeline.end - timeline.start) / frames
+    slack = _SLACK * segment
+    if first.width * first.height > _LARGE_PIXELS and frames > 1:
+        slack = max(slack, min(_LARGE_SLACK * segment, _LARGE_SECONDS))
 
     def frame_at(time: float) -> np.ndarray:
         return _square(timeline.frame_at(time, slack), size, orientation)

@@ -10,7 +10,7 @@ import torch
 from engine.model.bases import Report, silent
 from engine.model.bundle import Bundle
 from engine.model.describer import FAST_DESCRIBING, Describer
-from engine.model.device import batch_size_for, resolve_device, thread_count
+from engine.model.device import batch_size_for, release_freed_memory, resolve_device, thread_count
 from engine.model.encoder import ImageEncoder, OnnxProjector
 from engine.model.encoding_queue import EncodingQueue
 from engine.model.graphs import Graphs, graphs_use_cuda
@@ -60,7 +60,9 @@ class Captioner:
 
     @cached_property
     def _encoder(self) -> ImageEncoder:
-        return self._open_encoder()
+        encoder = self._open_encoder()
+        release_freed_memory()
+        return encoder
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
         """uint8 RGB (frames, size, size, 3) to unit vectors, in float16 as the cache keeps them."""

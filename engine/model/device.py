@@ -1,6 +1,8 @@
 """Choose between the CPU and a CUDA GPU, and how many threads and captions at once."""
 
+import ctypes
 import os
+import sys
 import warnings
 from typing import Literal
 
@@ -30,6 +32,12 @@ def lack_of_cuda() -> str:
 
     cause = "it finds no NVIDIA GPU with a working driver" if torch.version.cuda else "it was built without CUDA"
     return f"PyTorch {torch.__version__} can't use CUDA ({cause})"
+
+
+def release_freed_memory() -> None:
+    """glibc would keep the 100 MB that reading a graph leaves behind."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def batch_size_for(runtime: Runtime) -> int:

@@ -136,3 +136,9 @@ def test_a_name_is_never_taken_for_a_protocol(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path(write_clip("a.mp4", RAMP)).rename("concat:b%03d.mp4")
     assert frame_numbers("concat:b%03d.mp4") == pytest.approx(MIDDLES, abs=2)
+
+
+def test_a_large_picture_settles_for_a_nearby_key_frame(tmp_path):
+    large = [image.resize((1280, 800)) for image in RAMP]
+    assert frame_numbers(write_clip(tmp_path / "large.mp4", large, gop=25), 2) == pytest.approx([20, 50], abs=1.5)
+    assert frame_numbers(write_clip(tmp_path / "small.mp4", RAMP, gop=25), 2) == pytest.approx([20, 60], abs=1.5)
