@@ -18,6 +18,7 @@ _DECODER_OPTIONS = {"max_pixels": str(2 * limits.MAX_VIDEO_PIXELS)}  # for sizes
 _STEPS_BACK = (0, 1, 4, 16, 64)  # seconds; an MPEG-TS seek lands after the key frame that it should find
 _TAIL_SECONDS = 5  # the last frame shown is not always the last one stored
 _MOST_BAD_PACKETS = 500
+LARGE_PIXELS = 1_000_000  # of a frame that is slow to decode
 
 
 class _Shown(NamedTuple):
@@ -74,7 +75,7 @@ class Timeline:
         limits.check_pixels(codec.width, codec.height, limits.MAX_VIDEO_PIXELS)
         codec.options = dict(_DECODER_OPTIONS)
         # Frame threads decode ahead, which each seek throws away; that pays only for large frames.
-        codec.thread_type = "AUTO" if codec.width * codec.height > 1_000_000 else "SLICE"
+        codec.thread_type = "AUTO" if codec.width * codec.height > LARGE_PIXELS else "SLICE"
         self._tick = float(self.stream.time_base or 1 / av.time_base)
 
     def _reopen(self) -> None:

@@ -12,11 +12,11 @@ from engine.errors import MediaError
 from engine.media.colour import tone_map
 from engine.media.picture import squash, upright_aspect
 from engine.media.sampling import sample_frames
-from engine.media.timeline import Timeline
+from engine.media.timeline import LARGE_PIXELS, Timeline
 from engine.values import Media
 
 _SLACK = 0.05  # a key frame within this part of a segment from its middle will do, which long videos always have
-_LARGE_PIXELS, _LARGE_SLACK, _LARGE_SECONDS = 1_000_000, 0.3, 2.0  # the frames between cost too much at such a size
+_LARGE_SLACK, _LARGE_SECONDS = 0.3, 2.0  # for large frames, where those between cost too much
 
 
 def decode_video(file: BinaryIO, size: int, frames: int) -> Media:
@@ -33,7 +33,7 @@ def _sample(timeline: Timeline, size: int, frames: int) -> Media:
     aspect = upright_aspect(first.width * float(timeline.stream.sample_aspect_ratio or 1), first.height, orientation)
     segment = (timeline.end - timeline.start) / frames
     slack = _SLACK * segment
-    if first.width * first.height > _LARGE_PIXELS and frames > 1:
+    if first.width * first.height > LARGE_PIXELS and frames > 1:
         slack = max(slack, min(_LARGE_SLACK * segment, _LARGE_SECONDS))
 
     def frame_at(time: float) -> np.ndarray:

@@ -57,7 +57,7 @@ def recheck(
     said_once = {phrase for phrase, count in phrases.items() if count == 1 and len(voice.texts) > 2}
     results = []
     for plain, drafts in zip(plains, distinct, strict=True):
-        content, plain_runs = content_stems(plain), _letter_runs(plain)
+        content, plain_runs, plain_uses = content_stems(plain), _letter_runs(plain), _stem_uses(plain)
         parrotable = said_once - _word_runs(plain)
         at_hand = set(words_of(" ".join([plain, *voice.texts])))
         candidates = []
@@ -66,7 +66,7 @@ def recheck(
             kept = len(content & stems) / len(content) if content else 1.0
             echoes = sum(habits[run] for run in _letter_runs(text) - plain_runs) / len(voice.texts)
             invented = (stems - content - shown) & writer.concepts.thing_stems
-            added = _stem_uses(text) - _stem_uses(plain)
+            added = _stem_uses(text) - plain_uses
             places = PLACE.findall(regex.split(r"[,.;:!?]", text.lower())[0])
             misplaced = any(stem(word) in invented for place in places for word in place)
             candidates.append(

@@ -48,7 +48,8 @@ class Restyler:
             ranked = self._candidates(plains, children, voice, wording)
         elif wording.variants > 1:  # G would copy a whole plain caption, but words a gappy one anew
             gappy = [regex.sub(r"(?i)^(?:an?|the) |\b(?:is|are) ", "", plain) for plain in plains]
-            ranked = self._candidates(gappy, children, replace(self.voice(PLAIN_STYLE), lenders=[]), wording, True)
+            plain_voice = replace(self.voice(PLAIN_STYLE), lenders=[])
+            ranked = self._candidates(gappy, children, plain_voice, wording, whole=True)
 
         results = []
         for plain, candidates in zip(limited, ranked, strict=True):

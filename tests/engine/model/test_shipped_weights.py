@@ -115,7 +115,7 @@ def test_a_stray_frame_does_not_mislead(captioner, clips):
 def test_a_blank_frame_and_a_logo_are_least_confident(captioner, clips):
     logo = np.asarray(Image.fromarray(skimage.data.logo()).convert("RGB").resize((224, 224)))
     others = captioner.describe([captioner.encode(frame[None]) for frame in (np.full_like(logo, 128), logo)])
-    photos = captioner.describe([clips["cat.jpg"], clips["astronaut.jpg"]])  # of which it says only what is true
+    photos = captioner.describe([clips["cat.jpg"], clips["coffee.jpg"], clips["astronaut.jpg"]])
     assert max(other.confidence for other in others) < 0.3 < min(photo.confidence for photo in photos)
 
 
