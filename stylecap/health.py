@@ -15,6 +15,7 @@ from engine.model.bundle import Bundle
 from engine.model.describer_names import SMOLVLM
 from engine.model.device import resolve_device, thread_count
 from engine.model.graphs import CUDA, graphs_use_cuda, import_onnxruntime
+from engine.model.mimic.adapter import Adapter
 from engine.values import Runtime
 
 PACKAGES = ("stylecap", "torch", "transformers", "onnx", "pillow", "av")
@@ -95,7 +96,11 @@ def _models(model: Path | None, runtime: Runtime) -> Iterator[Finding]:
     for name in bundle.checksums:
         bundle.file(name)
     yield Finding("weights", f"{bundle.fingerprint} in {bundle.folder}")
-    for base in (bundle.architecture.encoder, bundle.architecture.generator):
+    bases = [bundle.architecture.encoder, bundle.architecture.generator]
+    if adapter := Adapter.find(bundle.folder):
+        adapter.read()
+        bases.append(adapter.base)
+    for base in bases:
         place = "kept by open_clip" if is_open_clip(base) else find_base(base)
         yield Finding(Path(base.name).name, str(place or f"downloaded {LATER}"))
     yield Finding(Path(SMOLVLM.name).name, str(find_base(SMOLVLM) or "optional; downloaded for --describer smolvlm"))

@@ -13,6 +13,7 @@ from engine.model.bundle import Bundle
 from engine.model.describer_names import SMOLVLM
 from engine.model.device import resolve_device
 from engine.model.graphs import Graphs, why_on_cpu
+from engine.model.mimic.adapter import Adapter
 from engine.values import Runtime
 
 if TYPE_CHECKING:
@@ -50,6 +51,12 @@ def load_smolvlm_captioner(
 
     captioner = load_captioner(model, runtime, report, vocabulary=vocabulary)
     return VlmCaptioner(captioner, partial(_read_smolvlm, folder, device))
+
+
+def fetch_mimic(model: Path | None, report: Report = silent) -> None:
+    """Captioning would fetch it only when a style first needs it."""
+    if adapter := Adapter.find(Bundle.open(model).folder):
+        base_folder(adapter.base, report)
 
 
 def fetch_smolvlm(report: Report = silent) -> Path:

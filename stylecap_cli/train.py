@@ -1,4 +1,4 @@
-"""`stylecap train`: the two stages that make a weights folder, and adapting one to a style."""
+"""`stylecap train`: the two stages that make a weights folder, its mimic, and adapting it to a style."""
 
 import os
 import sys
@@ -91,6 +91,27 @@ def stage2(
     sitting = _sitting(out, minutes, device, threads)
     sources = PhotoSources(captions or (), photos or (), vectors, text_only or (), ids)
     _conclude("Stage 2", run_stage2(*_recipe_and_text(recipe, corpus, personality), sources, sitting, init))
+
+
+@app.command()
+def mimic(
+    recipe: Annotated[Path | None, _file("--recipe", "A TOML file to use in place of the packaged recipe.")] = None,
+    out: Out = DEFAULT_OUT,
+    minutes: Minutes = None,
+    corpus: CorpusFolder = None,
+    init: Annotated[Path | None, _folder("--init", "The weights to copy to --out if it has none [shipped].")] = None,
+    device: options.Device = options.DeviceName.auto,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Tune the language model that writes in unfamiliar voices, and pack it for --model."""
+    from training.mimic.recipe import DEFAULT, load_mimic_recipe
+    from training.runs import run_mimic
+    from training.text_corpus import PACKAGED, load_corpus
+
+    sitting, settings = _sitting(out, minutes, device, threads), load_mimic_recipe(recipe or DEFAULT)
+    _conclude("Tuning", run_mimic(settings, load_corpus(corpus or PACKAGED), sitting, init))
 
 
 @app.command()

@@ -12,8 +12,9 @@ import torch
 from engine.atomic import write_atomic
 from engine.errors import BusyError, OutputError, UsageError
 from engine.model.bases import base_folder
-from engine.model.bundle import SHIPPED, Bundle
+from engine.model.bundle import MANIFEST, SHIPPED, Bundle
 from engine.model.concepts import ConceptTable
+from engine.model.mimic.llama import Checkpoint
 from engine.model.network import Network
 from engine.model.packing import ADAPTED, CONCEPTS, NETWORK, load_network
 from engine.model.tokens import Vocabulary
@@ -22,6 +23,9 @@ from training.adapt import adapt_job, own_precedents, own_rewrites
 from training.checkpoint import load_tensors
 from training.discriminator import Discriminator, discriminator_job
 from training.loop import Sitting, train
+from training.mimic.lessons import Lessons
+from training.mimic.recipe import MimicRecipe
+from training.mimic.tuning import Adapters, mimic_job
 from training.photo_sets import PhotoSources
 from training.picture_data import PictureData, gather
 from training.recipe import Recipe
@@ -102,6 +106,22 @@ def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting:
             )
         sitting.report(f"Packed the weights of step {step}: use them with --model {sitting.out} and your --style.")
         return step >= job.schedule.steps
+
+
+def run_mimic(recipe: MimicRecipe, corpus: Corpus, sitting: Sitting, weights: Path | None) -> bool:
+    """Returns whether it is complete. Unless the folder has weights of its own, it gets a copy of `weights`."""
+    start, checkpoint = Bundle.open(weights), Checkpoint(base_folder(recipe.base, sitting.report))
+    lessons = Lessons(corpus, recipe.mix, recipe.targets)
+    with _owning(sitting):
+        adapters = Adapters(checkpoint, recipe, lessons, sitting.device)
+        step = train(mimic_job(adapters, lessons, recipe), sitting)
+        if not team.rank():
+            if not (sitting.out / MANIFEST).exists():
+                for path in [*map(start.file, start.checksums), start.folder / MANIFEST]:
+                    write_atomic(sitting.out / path.name, path.read_bytes())
+            adapters.pack(sitting.out, recipe.base)
+        sitting.report(f"Packed the mimic of step {step}: use it with --model {sitting.out}")
+        return step >= recipe.schedule.steps
 
 
 def _gathered(recipe: Recipe, corpus: Corpus, sources: PhotoSources, sitting: Sitting) -> PictureData:

@@ -27,6 +27,7 @@ class CorpusStyle:
     split: str
     sentences: list[str]  # in the style, but describing no picture
     rewrites: list[Rewrite] = field(default_factory=list)
+    family: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,10 @@ def load_corpus(folder: Path = PACKAGED, personality: Sequence[Path] = ()) -> Co
             yield from read_rows(path)
 
     try:
-        styles = {r["name"]: CorpusStyle(r["name"], r["split"], r.get("sentences", [])) for r in rows("styles")}
+        styles = {
+            r["name"]: CorpusStyle(r["name"], r["split"], r.get("sentences", []), family=r.get("family", ""))
+            for r in rows("styles")
+        }
         for row in rows("rewrites"):
             rewrite = Rewrite(
                 row["plain"], row["text"], row.get("photo"), row.get("simple", False), row.get("suits", "")

@@ -17,6 +17,7 @@ from engine.errors import UsageError
 from engine.media.kinds import is_media_name
 from engine.model.bundle import Bundle
 from engine.model.describer_names import SMOLVLM, DescriberName
+from engine.model.mimic.adapter import Adapter
 from engine.outputs.existing import IfExists, Recipe
 from engine.outputs.naming import Naming
 from engine.outputs.rows import PLAIN, Affixes
@@ -102,10 +103,12 @@ class Request:
 
     @cached_property
     def recipes(self) -> dict[str, Recipe]:
+        adapter = None if self.fast else Adapter.find(self.bundle.folder)
+        mimic = [adapter.checksum] if adapter else []
         return {
             name: Recipe(
                 asked=_digest(name, astuple(self.wording), astuple(self.affixes), self.frames),
-                maker=_digest(style and style.examples, self.cache_keys.weights),
+                maker=_digest(style and style.examples, self.cache_keys.weights, *(mimic if style else ())),
             )
             for name, style in self.voices.items()
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import torch
@@ -15,6 +15,8 @@ from engine.model.encoder import ImageEncoder, OnnxProjector
 from engine.model.encoding_queue import EncodingQueue
 from engine.model.graphs import Graphs, graphs_use_cuda
 from engine.model.halving import Halving, Item, Outcome
+from engine.model.mimic.adapter import Adapter
+from engine.model.mimic.sampling import load_mimic
 from engine.model.one_pass import caption_in_one_pass
 from engine.model.packing import ADAPTED, NETWORK, WORD_CHANCES
 from engine.model.prepared import number_type
@@ -45,13 +47,18 @@ class Captioner:
             opener = ThreadPoolExecutor(1)
             self._open_encoder = opener.submit(self._open_encoder).result
             opener.shutdown(wait=False)
-        load = partial(Writer.load, bundle, device, number_type(device, runtime.float32))
+        numbers = number_type(device, runtime.float32)
+        load = partial(Writer.load, bundle, device, numbers)
         self.writer = writer = load()
         chances = WordChances.read(bundle.file(WORD_CHANCES))
         self.describer = Describer(
             writer, OnnxProjector(graphs.projector, runtime), chances, bundle.architecture.concept_words
         )
-        self.restyler = Restyler(load(adapted=True) if ADAPTED + NETWORK in bundle.checksums else writer)
+        adapter = None if runtime.fast else Adapter.find(bundle.folder)
+        self.restyler = Restyler(
+            load(adapted=True) if ADAPTED + NETWORK in bundle.checksums else writer,
+            cache(partial(load_mimic, adapter, device, numbers, report)),
+        )
         if runtime.fast:
             self.describer.settings, self.restyler.settings = FAST_DESCRIBING, FAST_RESTYLING
         self.queue: EncodingQueue | None = None  # where encoding in the background pays

@@ -51,7 +51,7 @@ class Drafter:
             Request(
                 content + style + self._latent(content, voice, seed),
                 row,
-                self._rules(plain, child, voice, wording, vocabulary.spellings(own)),
+                self.rules(plain, child, voice, wording, vocabulary.spellings(own)),
                 most_tokens=int(1.3 * len(row)) + voice.longest + 8,
                 seed=seed,
                 phrasing=self._phrasing(row, voice),
@@ -90,7 +90,7 @@ class Drafter:
             return 0.0
         return network.latent.offset(network.latent.sample(content.mean(0), voice.vector, network.plain_style, seed))
 
-    def _rules(self, plain: str, child: bool, voice: Voice, wording: Wording, spellings: dict[int, str]) -> Rules:
+    def rules(self, plain: str, child: bool, voice: Voice, wording: Wording, spellings: dict[int, str]) -> Rules:
         words = words_of(plain)
         tags = ["#" + first + second for first, second in pairwise(words) if FUNCTION_WORDS.isdisjoint((first, second))]
         avoided = {singular(word.lower()) for word in wording.avoid}

@@ -1,6 +1,6 @@
 """The second pass: from a plain caption to one in the style."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -8,6 +8,7 @@ import regex
 
 from engine.model.drafting import Drafter
 from engine.model.english import tidy_spacing, words_of
+from engine.model.mimic.sampling import Mimic
 from engine.model.ranking import MOST_STRENGTH, RestyleSettings, merit
 from engine.model.recheck import Candidate, best_few, likenesses, recheck, style_score
 from engine.model.safety import shows_child
@@ -29,8 +30,9 @@ PLAIN_STYLE = Style("plain", PLAIN_EXAMPLES)
 
 
 class Restyler:
-    def __init__(self, writer: Writer) -> None:
-        self.writer, self.settings = writer, RestyleSettings()
+    def __init__(self, writer: Writer, mimic: Callable[[], Mimic | None]) -> None:
+        """`mimic` is called only for a style that needs it."""
+        self.writer, self.mimic, self.settings = writer, mimic, RestyleSettings()
         self.voice = lru_cache(maxsize=32)(partial(learn_voice, writer))
 
     def __call__(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:

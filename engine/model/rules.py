@@ -89,9 +89,20 @@ class Rules:
 
     def extend(self, draft: Draft, token: int, likelihood: float) -> Draft | None:
         """The draft with one more token, or None if that breaks a rule. END finishes it."""
-        piece = " " if token == END else self.symbols.get(token) or self.spell(token)
-        if piece is None or (piece[0] == " " and draft.text.endswith(" ") and token != END):
-            return None
+        if token == END:
+            return self.finish(draft, likelihood)
+        piece = self.symbols.get(token) or self.spell(token)
+        return None if piece is None else self.write(draft, piece, likelihood)
+
+    def finish(self, draft: Draft, likelihood: float) -> Draft | None:
+        whole = self._with(draft, " ", likelihood)
+        return whole if whole and _can_end(whole.units) else None
+
+    def write(self, draft: Draft, piece: str, likelihood: float) -> Draft | None:
+        """As `extend`, for a token that is known by its text."""
+        return None if piece[:1] == " " and draft.text.endswith(" ") else self._with(draft, piece, likelihood)
+
+    def _with(self, draft: Draft, piece: str, likelihood: float) -> Draft | None:
         units, word, merit, marks = draft.units, draft.word, draft.merit, draft.marks
         merit -= self._advance(units, word)
         for letter in piece.lower() if piece.isascii() else _GRAPHEME.findall(piece.lower().replace("’", "'")):
@@ -111,8 +122,6 @@ class Rules:
                     return None
                 units, marks = (*units, letter), (*marks, draft.likelihood + likelihood)
         if word and (not self.lexicon.begins(word) or self._is_trap(units, word)):
-            return None
-        if token == END and not _can_end(units):
             return None
         merit += self._advance(units, word)
         return Draft(draft.text + piece, units, word, draft.likelihood + likelihood, merit, draft.tokens + 1, marks)

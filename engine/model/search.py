@@ -111,7 +111,7 @@ class Searcher:
 
     def _options(self, states: Tensor, places: list[list[int]], items: list[_Item]) -> list[list[list[Option]]]:
         """The likeliest tokens by item and hypothesis, among the common ones and the item's own rare ones."""
-        values, columns, totals = (part.tolist() for part in _likeliest(self._head(states)))
+        values, columns, totals = (part.tolist() for part in likeliest(self._head(states)))
         options = []
         for item, own in zip(items, places, strict=True):
             live = sorted({place for place, draft in zip(own, item.alive, strict=True) if draft})
@@ -137,7 +137,7 @@ class Searcher:
         return options
 
 
-def _likeliest(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def likeliest(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each row's best logits, their columns, and its log-sum-exp. The best lie in the blocks with the best peaks."""
     blocks = pad(logits, (0, -logits.shape[1] % BLOCK), value=-math.inf).unflatten(1, (-1, BLOCK))
     peaks, chosen = blocks.amax(2).topk(min(CHOICES, blocks.shape[1]))

@@ -1,0 +1,1 @@
+"""A second, larger writer, for voices that the corpus does not know."""

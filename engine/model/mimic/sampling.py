@@ -1,0 +1,165 @@
+"""The mimic's drafts: a few samples for each plain caption, under the same rules as G's."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.errors import ModelError
+from engine.model.bases import Report, base_folder
+from engine.model.mimic import prompt
+from engine.model.mimic.adapter import Adapter
+from engine.model.mimic.llama import HEAD
+from engine.model.mimic.matrices import load_llama
+from engine.model.mimic.pieces import Pieces, signs_of
+from engine.model.mimic.trees import ROOT, Node, Opening, Trees
+from engine.model.prepared import NumberType
+from engine.model.rules import Draft, Rules
+from engine.model.search import Option, likeliest
+
+MOST_OPENING, MOST_QUESTION = 1200, 96  # tokens; longer ones are left to G
+HOPELESS = -9.0  # a sample ends, unfinished, where the rules leave only tokens as unlikely as this
+NEAR = 3.5  # a token's log-probability may trail the best allowed one's by so much
+
+
+@dataclass(frozen=True)
+class Heat:
+    """A sample is hot until it has become unlikely, and then cool.
+
+    Any opening of a thought can be finished sensibly, so the variety goes there, and the care into the rest.
+    """
+
+    samples: int = 4
+    hot: float = 1.0
+    cool: float = 0.3
+    surprise: float = 5.0  # in nats
+
+    def temperature(self, draft: Draft) -> float:
+        return self.hot if -draft.likelihood < self.surprise else self.cool
+
+
+class Task(NamedTuple):
+    plain: str
+    rules: Rules
+    seed: str
+
+
+class _Sample(NamedTuple):
+    node: int  # its last token's
+    draft: Draft = Draft()
+    pending: bytes = b""
+
+
+@dataclass
+class _Item:
+    rules: Rules
+    heat: Heat
+    rng: random.Random
+    signs: frozenset[bytes]
+    most_tokens: int
+    waiting: list[Node]  # to be added to its tree
+    alive: list[_Sample]
+    finished: list[Draft] = field(default_factory=list)
+
+
+class Mimic:
+    def __init__(self, adapter: Adapter, base: Path, device: str, numbers: NumberType) -> None:
+        self._llama, self._pieces = load_llama(adapter, base, device, numbers), Pieces(base)
+        self._opening = lru_cache(maxsize=4)(lambda tokens: Opening.of(self._llama, tokens))
+        [self._end] = self._pieces.encode(prompt.END)
+
+    def drafts(self, examples: Sequence[str], tasks: Sequence[Task], heat: Heat) -> list[list[Draft]]:
+        """Each task's finished drafts. There may be none."""
+        opening = tuple(self._pieces.encode(prompt.opening(examples)))
+        longest = max(len(self._pieces.encode(example)) for example in examples)
+        items = [self._item(task, examples, longest, heat) for task in tasks]
+        active = [item for item in items if len(item.waiting) <= MOST_QUESTION and len(opening) <= MOST_OPENING]
+        if active:
+            trees = Trees(self._llama, self._opening(opening), len(active), heat.samples)
+            while active:
+                self._step(trees, active)
+        return [item.finished for item in items]
+
+    def _item(self, task: Task, examples: Sequence[str], longest: int, heat: Heat) -> _Item:
+        asked = self._pieces.encode(prompt.question(task.plain))
+        return _Item(
+            task.rules,
+            heat,
+            random.Random(task.seed.encode(errors="replace")),
+            signs_of("".join([task.plain, *examples])),
+            most_tokens=len(asked) + longest + 8,
+            waiting=[Node(token, ROOT + number) for number, token in enumerate(asked)],
+            alive=[_Sample(len(asked) - 1)] * heat.samples,
+        )
+
+    def _step(self, trees: Trees, items: list[_Item]) -> None:
+        """One pass of the model. Items that are done leave the list."""
+        rows: dict[tuple[int, int], int] = {}  # of the states, by tree and node
+        for tree, item in enumerate(items):
+            for number in range(min(trees.width, len(item.waiting))):
+                rows[tree, len(trees.lineages[tree]) + number] = len(rows)
+        states = trees.grow([item.waiting[: trees.width] for item in items])
+        for item in items:
+            del item.waiting[: trees.width]
+        ready = [(tree, item) for tree, item in enumerate(items) if not item.waiting]
+        if not ready:
+            return
+        asked = sorted({(tree, sample.node) for tree, item in ready for sample in item.alive})
+        logits = self._llama.linears[HEAD](states[[rows[place] for place in asked]])
+        options = {
+            place: [(value - total, token) for value, token in zip(values, tokens, strict=True)]
+            for place, values, tokens, total in zip(asked, *(part.tolist() for part in likeliest(logits)), strict=True)
+        }
+        for tree, item in reversed(ready):
+            samples, item.alive = item.alive, []
+            for sample in samples:
+                self._extend(item, sample, options[tree, sample.node], len(trees.lineages[tree]))
+            if not item.alive:
+                trees.drop(tree)
+                items[tree] = items[-1]
+                items.pop()
+
+    def _extend(self, item: _Item, sample: _Sample, options: list[Option], nodes: int) -> None:
+        allowed: list[tuple[float, int, Draft, bytes]] = []
+        for likelihood, token in options:
+            if likelihood < (allowed[0][0] - NEAR if allowed else HOPELESS):
+                break
+            if outcome := self._outcome(item, sample, token, likelihood):
+                allowed.append((likelihood, token, *outcome))
+        if not allowed:
+            return
+        temperature = item.heat.temperature(sample.draft)
+        # Gumbel noise: the best of the noisy scores is a sample.
+        noisy = [option[0] - temperature * math.log(item.rng.expovariate(1) + 1e-20) for option in allowed]
+        _, token, longer, pending = allowed[noisy.index(max(noisy))]
+        if token == self._end:
+            item.finished.append(longer)
+        elif longer.tokens < item.most_tokens:
+            node = Node(token, sample.node)
+            if node not in item.waiting:
+                item.waiting.append(node)
+            item.alive.append(_Sample(nodes + item.waiting.index(node), longer, pending))
+
+    def _outcome(self, item: _Item, sample: _Sample, token: int, likelihood: float) -> tuple[Draft, bytes] | None:
+        """The draft with the token, and the bytes of an unfinished character. None if that breaks a rule."""
+        if token == self._end:
+            draft = None if sample.pending else item.rules.finish(sample.draft, likelihood)
+            return (draft, b"") if draft else None
+        spelt = self._pieces.spell(sample.pending, token, item.signs)
+        draft = item.rules.write(sample.draft, spelt[0], likelihood) if spelt else None
+        return (draft, spelt[1]) if spelt and draft else None
+
+
+def load_mimic(adapter: Adapter | None, device: str, numbers: NumberType, report: Report) -> Mimic | None:
+    """None without its base model, so that a machine which has the other two, and no network, still captions."""
+    if adapter is None:
+        return None
+    try:
+        base = base_folder(adapter.base, report)
+    except ModelError as error:
+        report(f"{error} Until then, captions follow your examples less well.")
+        return None
+    return Mimic(adapter, base, device, numbers)
