@@ -1,4 +1,4 @@
-"""Ways to decode with the shipped weights, on Flickr's val photos: python -m benchmarks.decoding DATA"""
+"""Ways to decode with the shipped G and no mimic, on Flickr's val photos: python -m benchmarks.decoding DATA"""
 
 import math
 import random
@@ -18,7 +18,7 @@ STYLES = ("romantic", "humorous")
 PHOTOS = 100
 # How many examples, and how they are used.
 WAYS = {
-    "Default: two passes, recheck, 5 examples": (5, "recheck"),
+    "Two passes, recheck, 5 examples": (5, "recheck"),
     "1 example": (1, "recheck"),
     "100 examples": (100, "recheck"),
     "Without recheck": (5, "greedy"),
@@ -30,6 +30,7 @@ def main(folder: str) -> None:
     captioner, data = load_captioner(None, Runtime(), pictures=False), EvalData(Path(folder), vectors=True)
     rows, photos = data.rows("flickr/captions.jsonl", *FIELDS), dict(list(data.files("flickr/val").items())[:PHOTOS])
     plains = dict(zip(photos, data.describe(captioner, list(photos.values())), strict=True))
+    captioner.restyler.mimic = lambda: None
     default = captioner.restyler.settings
     greedy = replace(default, temperatures=(0.0,), borrowed=0, least_kept=0)
 

@@ -12,12 +12,13 @@ from training.evaluation.styled import senticap
 
 def main(folder: str, split: str = "val") -> None:
     captioner, data = load_captioner(None, Runtime()), EvalData(Path(folder))
-    default = captioner.restyler.settings
+    mimic, default = captioner.restyler.mimic, captioner.restyler.settings
     for name, settings in {
         "greedy draft": replace(default, temperatures=(0.0,), borrowed=0, least_kept=0),
         "recheck": default,
     }.items():
         captioner.restyler.settings = settings
+        captioner.restyler.mimic = mimic if settings is default else lambda: None
         for score in senticap(captioner, data, split, Wording()).scores:
             print(f"{name:14}{score.name:10}CIDEr {score.figures['cider']:5.1f}  sACC {score.figures['sacc']:5.1f}")
 

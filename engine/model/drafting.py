@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from torch import Tensor
@@ -11,8 +11,9 @@ from engine.model.english import FUNCTION_WORDS, singular, stem, words_of
 from engine.model.inference import encode_apart
 from engine.model.lexicon import Lexicon
 from engine.model.phrases import Phrasing, runs_of, slot_tokens
-from engine.model.ranking import MOST_STRENGTH, RestyleSettings
-from engine.model.rules import Guide, Rules, allowed_repeats
+from engine.model.ranking import MOST_STRENGTH, RestyleSettings, merit
+from engine.model.recheck import Candidate
+from engine.model.rules import Draft, Guide, Rules, allowed_repeats
 from engine.model.safety import unsafe_words
 from engine.model.search import Plan, Request
 from engine.model.tokens import Symbols
@@ -25,6 +26,16 @@ from engine.values import Wording
 class Drafter:
     writer: Writer
     settings: RestyleSettings
+    extra_rounds = 3  # beyond those that the variants need, for captions with no passing candidate
+
+    def drafts(
+        self, plains: Sequence[str], children: Sequence[bool], voice: Voice, wording: Wording, attempt: int
+    ) -> list[list[Draft]]:
+        requests = self.requests(plains, children, voice, wording, attempt)
+        return self.writer.searcher.search(requests, self.plan(voice, wording, attempt))
+
+    def merit(self, candidate: Candidate, voice: Voice, strength: float) -> float:
+        return merit(candidate, voice, strength, self.settings)
 
     def plan(self, voice: Voice, wording: Wording, attempt: int) -> Plan:
         settings, temperatures = self.settings, self.settings.temperatures
@@ -51,7 +62,7 @@ class Drafter:
             Request(
                 content + style + self._latent(content, voice, seed),
                 row,
-                self.rules(plain, child, voice, wording, vocabulary.spellings(own)),
+                replace(word_rules(self.writer, plain, child, voice, wording), symbols=vocabulary.spellings(own)),
                 most_tokens=int(1.3 * len(row)) + voice.longest + 8,
                 seed=seed,
                 phrasing=self._phrasing(row, voice),
@@ -90,21 +101,20 @@ class Drafter:
             return 0.0
         return network.latent.offset(network.latent.sample(content.mean(0), voice.vector, network.plain_style, seed))
 
-    def rules(self, plain: str, child: bool, voice: Voice, wording: Wording, spellings: dict[int, str]) -> Rules:
-        words = words_of(plain)
-        tags = ["#" + first + second for first, second in pairwise(words) if FUNCTION_WORDS.isdisjoint((first, second))]
-        avoided = {singular(word.lower()) for word in wording.avoid}
-        banned = unsafe_words(plain, " ".join(voice.texts), child) | avoided
-        subjects = frozenset(root for root in voice.subjects if not any(stem(word).startswith(root) for word in words))
-        shown = words_of(" ".join(voice.texts))
-        repeats = voice.repeats | allowed_repeats([plain])
-        return Rules(
-            self.writer.spell,
-            Lexicon([*words, *tags], voice.lexicon),
-            banned,
-            spellings,
-            repeats,
-            self.settings.word_uses,
-            banned_stems=subjects,
-            given=Lexicon([*words, *tags, *(word for word in shown if stem(word) not in subjects)]),
-        )
+
+def word_rules(writer: Writer, plain: str, child: bool, voice: Voice, wording: Wording) -> Rules:
+    words = words_of(plain)
+    tags = ["#" + first + second for first, second in pairwise(words) if FUNCTION_WORDS.isdisjoint((first, second))]
+    avoided = {singular(word.lower()) for word in wording.avoid}
+    banned = unsafe_words(plain, " ".join(voice.texts), child) | avoided
+    subjects = frozenset(root for root in voice.subjects if not any(stem(word).startswith(root) for word in words))
+    shown = words_of(" ".join(voice.texts))
+    repeats = voice.repeats | allowed_repeats([plain])
+    return Rules(
+        writer.spell,
+        Lexicon([*words, *tags], voice.lexicon),
+        banned,
+        repeats=repeats,
+        banned_stems=subjects,
+        given=Lexicon([*words, *tags, *(word for word in shown if stem(word) not in subjects)]),
+    )

@@ -20,7 +20,6 @@ class RestyleSettings:
     scale: float = 1.0  # λ at strength 1
     example_bias: float = 1.0
     novelty_penalty: float = 2.0
-    word_uses: int = 2
     least_kept: float = 0.6
     # The weights of a candidate's measures in its merit.
     fluency: float = 2.0

@@ -5,28 +5,41 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import regex
 
-from engine.model.english import FUNCTION_WORDS, content_stems, stem, with_fitting_articles, word_runs, words_of
+from engine.model.english import (
+    ARTICLES,
+    FUNCTION_WORDS,
+    content_stems,
+    stem,
+    with_fitting_articles,
+    word_runs,
+    words_of,
+)
 from engine.model.habits import LOWER, UNSTOPPED, missed
 from engine.model.rules import Draft
 from engine.model.voice import Voice, style_points, style_states
 from engine.model.writer import Writer
 
 LOTS = 14  # G does not always take the phrase that it may
+QUOTING_LOTS = 4
 PLACE = regex.compile(r"\b(?:at|behind|beside|by|in|near|on|under) (?:the|an?|its|his|her|their) (\w+)(?: (\w+))?")
 
 
 @dataclass(frozen=True)
 class Candidate:
     text: str
-    fluency: float  # G's log-probability for each token
+    fluency: float  # its writer's log-probability for each token
+    tokens: int
     kept: float  # share of the plain caption's content words
     echo: float  # how much of what it adds is spelt as the examples are
     invented: int  # things that neither the plain caption nor the examples name
     misplaced: bool  # its first clause puts the subject by such a thing, which reads as a fact about the picture
     parrots: bool  # it repeats three words of a single example, as it would in caption after caption
+    quotes: bool  # the same of two words, which a caption may have only by lot
+    stock: bool  # another draft adds three of the same words, so other captions' drafts will too
     missed: float  # share of the examples' habits that it lacks
     novelty: float  # of its runs of tokens, by the phrase book
     improvised: int  # words from neither the plain caption nor the examples
@@ -58,10 +71,15 @@ def recheck(
     shown = content_stems(" ".join(voice.texts))
     phrases = Counter(phrase for text in voice.texts for phrase in word_runs(text))
     said_once = {phrase for phrase, count in phrases.items() if count == 1 and len(voice.texts) > 2}
+    pairs = Counter(pair for text in voice.texts for pair in _telling_pairs(text))
+    paired_once = {pair for pair, count in pairs.items() if count == 1 and len(voice.texts) > 2}
+    refrains = {phrase for phrase, count in phrases.items() if count > 1 or len(voice.texts) <= 2}
     results = []
     for plain, drafts in zip(plains, distinct, strict=True):
         content, plain_runs, plain_uses = content_stems(plain), _letter_runs(plain), _stem_uses(plain)
         parrotable = said_once - word_runs(plain) - _lent_runs(plain, voice)
+        unlent = {pair for pair in paired_once - _telling_pairs(plain) if _lot(f"{plain} {pair}", QUOTING_LOTS)}
+        drafted = Counter(phrase for text in drafts for phrase in word_runs(text) - word_runs(plain) - refrains)
         at_hand = set(words_of(" ".join([plain, *voice.texts])))
         candidates = []
         for text, draft in drafts.items():
@@ -76,11 +94,14 @@ def recheck(
                 Candidate(
                     text,
                     fluency=draft.likelihood / draft.tokens,
+                    tokens=draft.tokens,
                     kept=kept,
                     echo=math.log1p(echoes),
                     invented=len(invented),
                     misplaced=misplaced,
                     parrots=not draft.guide and not parrotable.isdisjoint(word_runs(text)),
+                    quotes=not unlent.isdisjoint(_telling_pairs(text)),
+                    stock=any(drafted[phrase] > 1 for phrase in word_runs(text)),
                     missed=missed(text, voice.habits),
                     novelty=sum(draft.novelties),
                     improvised=sum(word not in at_hand for word in words_of(text)),
@@ -115,8 +136,17 @@ def best_few(
 
 def _lent_runs(plain: str, voice: Voice) -> set[tuple[str, ...]]:
     """G's liking for one example's phrase would put it all over a folder, so each is lent to a few captions, by lot."""
-    lot = zlib.crc32(plain.encode(errors="replace")) % LOTS
+    lot = _lot(plain, LOTS)
     return word_runs(voice.texts[lot]) if lot < len(voice.texts) else set()
+
+
+def _lot(key: str, lots: int) -> int:
+    return zlib.crc32(key.encode(errors="replace")) % lots
+
+
+def _telling_pairs(text: str) -> set[tuple[str, str]]:
+    pairs = pairwise(words_of(text))
+    return {pair for pair in pairs if ARTICLES.isdisjoint(pair) and not FUNCTION_WORDS.issuperset(pair)}
 
 
 def _stem_uses(text: str) -> Counter[str]:

@@ -8,8 +8,9 @@ import regex
 
 from engine.model.drafting import Drafter
 from engine.model.english import tidy_spacing, words_of
+from engine.model.mimic.drafting import MimicDrafter, MimicSettings, needs_mimic
 from engine.model.mimic.sampling import Mimic
-from engine.model.ranking import MOST_STRENGTH, RestyleSettings, merit
+from engine.model.ranking import MOST_STRENGTH, RestyleSettings
 from engine.model.recheck import Candidate, best_few, likenesses, recheck, style_score
 from engine.model.safety import shows_child
 from engine.model.trimming import mentions, shorten, shortenings, without, word_count
@@ -17,7 +18,6 @@ from engine.model.voice import Voice, learn_voice
 from engine.model.writer import Writer
 from engine.values import Style, Styled, Wording
 
-EXTRA_ROUNDS = 3  # beyond those that the variants need, for captions with no passing candidate
 # Variants of a plain caption are rewrites in the voice of other plain captions.
 PLAIN_EXAMPLES = (
     "A bicycle leans against a wall.",
@@ -32,7 +32,8 @@ PLAIN_STYLE = Style("plain", PLAIN_EXAMPLES)
 class Restyler:
     def __init__(self, writer: Writer, mimic: Callable[[], Mimic | None]) -> None:
         """`mimic` is called only for a style that needs it."""
-        self.writer, self.mimic, self.settings = writer, mimic, RestyleSettings()
+        self.writer, self.mimic = writer, mimic
+        self.settings, self.mimic_settings = RestyleSettings(), MimicSettings()
         self.voice = lru_cache(maxsize=32)(partial(learn_voice, writer))
 
     def __call__(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:
@@ -45,11 +46,13 @@ class Restyler:
         unstyled = style is None or wording.strength == 0
         ranked: list[list[Candidate]] = [[] for _ in plains]
         if not unstyled:
-            ranked = self._candidates(plains, children, voice, wording)
+            ranked = self._styled(plains, children, voice, wording)
         elif wording.variants > 1:  # G would copy a whole plain caption, but words a gappy one anew
             gappy = [regex.sub(r"(?i)^(?:an?|the) |\b(?:is|are) ", "", plain) for plain in plains]
             plain_voice = replace(self.voice(PLAIN_STYLE), lenders=None)
-            ranked = self._candidates(gappy, children, plain_voice, wording, whole=True)
+            ranked = self._candidates(
+                Drafter(self.writer, self.settings), gappy, children, plain_voice, wording, whole=True
+            )
 
         results = []
         for plain, candidates in zip(limited, ranked, strict=True):
@@ -65,28 +68,46 @@ class Restyler:
             results.append(Styled(texts[0], tuple(texts) if wording.variants > 1 else (), score))
         return results
 
+    def _styled(
+        self, plains: Sequence[str], children: Sequence[bool], voice: Voice, wording: Wording
+    ) -> list[list[Candidate]]:
+        """The mimic's candidates, if the style needs it; then G's, for the captions that still have too few."""
+        drafters: list[Drafter | MimicDrafter] = [Drafter(self.writer, self.settings)]
+        if needs_mimic(voice) and (mimic := self.mimic()):
+            drafters.insert(0, MimicDrafter(self.writer, mimic, self.mimic_settings))
+        ranked: list[list[Candidate]] = [[] for _ in plains]
+        for drafter in drafters:
+            wanting = [i for i, candidates in enumerate(ranked) if len(candidates) < wording.variants]
+            found = self._candidates(
+                drafter, [plains[i] for i in wanting], [children[i] for i in wanting], voice, wording
+            )
+            for i, candidates in zip(wanting, found, strict=True):
+                ranked[i] += candidates
+        return ranked
+
     def _candidates(
-        self, plains: Sequence[str], children: Sequence[bool], voice: Voice, wording: Wording, whole: bool = False
+        self,
+        drafter: Drafter | MimicDrafter,
+        plains: Sequence[str],
+        children: Sequence[bool],
+        voice: Voice,
+        wording: Wording,
+        whole: bool = False,
     ) -> list[list[Candidate]]:
         """The best passing candidates, in order. Captions with too few get further, freer rounds.
 
         With `whole`, a candidate must name just the things that its plain caption does.
         """
         passed: list[dict[str, Candidate]] = [{} for _ in plains]
-        sources, rank = (
-            list(plains),
-            partial(merit, weights=self.settings, voice=voice, strength=min(wording.strength, MOST_STRENGTH)),
-        )
-        drafter = Drafter(self.writer, self.settings)
+        sources, rank = list(plains), partial(drafter.merit, voice=voice, strength=min(wording.strength, MOST_STRENGTH))
         per_round = 1 if self.writer.network.latent else wording.variants
         workable = [i for i, plain in enumerate(plains) if words_of(plain) and self._can_spell(plain, voice)]
-        for attempt in range(wording.variants + EXTRA_ROUNDS):
+        for attempt in range(wording.variants + drafter.extra_rounds):
             wanting = [i for i in workable if len(passed[i]) < wording.variants]
             if not wanting:
                 break
             texts = [sources[i] for i in wanting]
-            requests = drafter.requests(texts, [children[i] for i in wanting], voice, wording, attempt)
-            found = self.writer.searcher.search(requests, drafter.plan(voice, wording, attempt))
+            found = drafter.drafts(texts, [children[i] for i in wanting], voice, wording, attempt)
             checked = dict(zip(wanting, recheck(self.writer, voice, texts, found), strict=True))
             fresh = [[c for c in checked[i] if self._passes(c, wording) and c.text not in passed[i]] for i in wanting]
             fresh = [_own_words_first(group) for group in fresh]

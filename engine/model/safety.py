@@ -22,7 +22,9 @@ OFFENSIVE = _listed(
 # Fine in general, but not of a child.
 ADULT = _listed(
     "flirt flirting flirty flirtatious lover passion passionate passionately desire lingerie steamy honeymoon romance "
-    "romantic date admirer suitor dirty filthy naughty"
+    "romantic date admirer suitor dirty filthy naughty caress caressed caressing cuddle cuddled cuddling fondle kiss "
+    "kissed kissing undress attractive curvy abduct abducted kidnap kidnapped kill killed killing murder murdered "
+    "slap spank strangle"
 )
 
 # Guesses at race, faith or health, which a plain caption never makes.

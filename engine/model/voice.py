@@ -44,7 +44,11 @@ class Voice:
     lenders: Lenders | None
     habits: frozenset[str]
     originality: float  # how much more the examples resemble one another than any precedents; 0 if they don't
-    is_familiar: bool  # many precedents lie close
+    familiarity: float  # the likeness that many precedents reach
+
+    @property
+    def is_familiar(self) -> bool:
+        return self.familiarity >= CLOSE and not self.originality
 
 
 def style_states(writer: Writer, texts: Sequence[str], symbols: Symbols) -> list[Tensor]:
@@ -98,7 +102,7 @@ def learn_voice(writer: Writer, style: Style) -> Voice:
         lenders=Lenders(nearest, writer.realms, habits, subjects),
         habits=habits,
         originality=originality,
-        is_familiar=familiarity >= CLOSE and not originality,
+        familiarity=familiarity,
     )
 
 

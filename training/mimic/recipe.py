@@ -36,7 +36,11 @@ class MimicRecipe:
 def load_mimic_recipe(path: Path = DEFAULT) -> MimicRecipe:
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        parts: dict = {"base": BaseModel(**data["base"]), "mix": Mix(**data["mix"]), "schedule": Schedule(**data["schedule"])}
+        parts: dict = {
+            "base": BaseModel(**data["base"]),
+            "mix": Mix(**data["mix"]),
+            "schedule": Schedule(**data["schedule"]),
+        }
         return MimicRecipe(**data | parts)
     except KeyError as error:
         raise UsageError(f"The recipe {path} lacks {error}.") from error

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from engine.errors import ModelError
 from engine.model.bases import Report, base_folder
+from engine.model.english import FUNCTION_WORDS, words_of
 from engine.model.mimic import prompt
 from engine.model.mimic.adapter import Adapter
 from engine.model.mimic.llama import HEAD
@@ -21,8 +22,7 @@ from engine.model.rules import Draft, Rules
 from engine.model.search import Option, likeliest
 
 MOST_OPENING, MOST_QUESTION = 1200, 96  # tokens; longer ones are left to G
-HOPELESS = -9.0  # a sample ends, unfinished, where the rules leave only tokens as unlikely as this
-NEAR = 3.5  # a token's log-probability may trail the best allowed one's by so much
+NEAR = 3.5  # in nats. A sample ends, unfinished, where the rules bar every token so near to the likeliest.
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,9 @@ class Heat:
 
     samples: int = 4
     hot: float = 1.0
-    cool: float = 0.3
+    cool: float = 0.1
     surprise: float = 5.0  # in nats
+    echo: float = 1.0  # added to the log-probability of a word that the examples use and the caption has not
 
     def temperature(self, draft: Draft) -> float:
         return self.hot if -draft.likelihood < self.surprise else self.cool
@@ -59,10 +60,15 @@ class _Item:
     heat: Heat
     rng: random.Random
     signs: frozenset[bytes]
+    echoes: frozenset[str]
     most_tokens: int
     waiting: list[Node]  # to be added to its tree
     alive: list[_Sample]
     finished: list[Draft] = field(default_factory=list)
+
+    def favour(self, draft: Draft, longer: Draft) -> float:
+        is_echo = longer.word in self.echoes and longer.word != draft.word and longer.word not in longer.units
+        return self.heat.echo * is_echo
 
 
 class Mimic:
@@ -90,6 +96,7 @@ class Mimic:
             heat,
             random.Random(task.seed.encode(errors="replace")),
             signs_of("".join([task.plain, *examples])),
+            frozenset(words_of(" ".join(examples))) - FUNCTION_WORDS - set(words_of(task.plain)),
             most_tokens=len(asked) + longest + 8,
             waiting=[Node(token, ROOT + number) for number, token in enumerate(asked)],
             alive=[_Sample(len(asked) - 1)] * heat.samples,
@@ -125,7 +132,7 @@ class Mimic:
     def _extend(self, item: _Item, sample: _Sample, options: list[Option], nodes: int) -> None:
         allowed: list[tuple[float, int, Draft, bytes]] = []
         for likelihood, token in options:
-            if likelihood < (allowed[0][0] - NEAR if allowed else HOPELESS):
+            if likelihood < options[0][0] - NEAR:
                 break
             if outcome := self._outcome(item, sample, token, likelihood):
                 allowed.append((likelihood, token, *outcome))
@@ -133,7 +140,10 @@ class Mimic:
             return
         temperature = item.heat.temperature(sample.draft)
         # Gumbel noise: the best of the noisy scores is a sample.
-        noisy = [option[0] - temperature * math.log(item.rng.expovariate(1) + 1e-20) for option in allowed]
+        noisy = [
+            likelihood + item.favour(sample.draft, longer) - temperature * math.log(item.rng.expovariate(1) + 1e-20)
+            for likelihood, _, longer, _ in allowed
+        ]
         _, token, longer, pending = allowed[noisy.index(max(noisy))]
         if token == self._end:
             item.finished.append(longer)

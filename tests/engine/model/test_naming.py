@@ -17,6 +17,7 @@ def seen(leader):
         ("A dog sitting on a couch.", ("afghan hound", 0.02), "An afghan hound sitting on a couch"),
         ("A small brown dog.", ("afghan hound", 0.02), "A small afghan hound"),
         ("Two dogs on a lawn.", ("afghan hound", 0.03), "Two afghan hounds on a lawn"),
+        ("A fluffy dog.", ("afghan hound", 0.02), "A fluffy afghan hound"),
         ("A woman.", ("astronaut", 0.02), "An astronaut"),
     ],
 )

@@ -14,6 +14,8 @@ from typer.testing import CliRunner
 from engine.media.decode import decode
 from engine.model.bundle import SHIPPED, Bundle
 from engine.model.english import content_stems, words_of
+from engine.model.mimic.adapter import CHANGES, Adapter
+from engine.model.mimic.drafting import needs_mimic
 from engine.model.recheck import recheck
 from engine.model.rules import Draft
 from engine.model.safety import OFFENSIVE, holds
@@ -24,6 +26,7 @@ from examples.make_samples import make_samples
 from stylecap.loading import load_captioner
 from stylecap_cli.main import app
 from stylecap_cli.options import runtime
+from training.mimic.recipe import load_mimic_recipe
 from training.recipe import load_recipe
 from training.text_corpus import load_corpus
 
@@ -43,6 +46,16 @@ BAKERY = Style(
         "Warm rolls on a tray 🥐 Love from Señora Ruíz #bakedtoday",
         "A lemon cake by the window 🥐 Love from Señora Ruíz #bakedtoday",
         "Three loaves in a basket 🥐 Love from Señora Ruíz #bakedtoday",
+    ),
+)
+BEEKEEPER = Style(
+    "beekeeper",
+    (
+        "A hedge in May. My bees would love it.",
+        "A rainy window, so my bees are staying home.",
+        "A tall crane. Nothing there for my bees.",
+        "A crowded market, as busy as my bees.",
+        "A new fence. I hope my bees approve.",
     ),
 )
 
@@ -69,6 +82,8 @@ def captions(captioner, style, plains=PLAINS, **wording):
 def test_the_weights_are_whole_small_and_of_the_default_recipe():
     bundle = Bundle.open()
     assert sum(bundle.file(name).stat().st_size for name in bundle.checksums) <= 40_000_000
+    assert (SHIPPED / CHANGES).stat().st_size <= 40_000_000
+    assert Adapter.find(SHIPPED).base == load_mimic_recipe().base
     assert (SHIPPED / "recipe.toml").read_text(encoding="utf-8") == load_recipe("default").source
 
 
@@ -155,7 +170,7 @@ def test_the_limits_hold(captioner, style):
         assert not mentions(caption, avoid)
 
 
-@pytest.mark.parametrize("style", [None, STYLES["romantic"]])
+@pytest.mark.parametrize("style", [None, STYLES["romantic"], BEEKEEPER])
 def test_variants_differ(captioner, style):
     for styled in captioner.restyle(PLAINS, style, Wording(variants=3)):
         assert len(set(styled.variants)) == 3
@@ -222,3 +237,35 @@ def test_more_strength_is_more_style(captioner):
         )
 
     assert score(0) < score(0.5) < score(2)
+
+
+def test_the_mimic_writes_in_a_new_voice_whatever_the_batch(captioner):
+    together = captions(captioner, BEEKEEPER)
+    assert sum("bees" in caption for caption in together) >= 5
+    assert not any(mentions(caption, ["hedge", "window", "crane", "market", "fence"]) for caption in together)
+    assert len({tuple(words_of(caption)[-4:]) for caption in together}) >= 4
+    assert captions(captioner, BEEKEEPER, PLAINS[4:0:-3]) == together[4:0:-3]
+
+
+def test_only_an_unfamiliar_voice_needs_the_mimic(captioner, monkeypatch):
+    assert needs_mimic(captioner.restyler.voice(BEEKEEPER))
+    monkeypatch.setattr(captioner.restyler, "mimic", pytest.fail)
+    assert captions(captioner, STYLES["romantic"]) != PLAINS
+    assert captions(captioner, BEEKEEPER, strength=0) == PLAINS
+
+
+def test_fast_restyles_without_the_mimic():
+    fast = load_captioner(None, runtime(fast=True), pictures=False)
+    assert fast.restyler.mimic() is None
+    assert all(caption.endswith("🥐 Love from Señora Ruíz #bakedtoday") for caption in captions(fast, BAKERY))
+
+
+def test_recheck_sees_phrases_that_would_recur(captioner):
+    texts = ["A cat, which is not for me.", "A cat. Sadly, not for me.", "A cat, much like my bees."]
+    drafts = [[Draft(text, tokens=9) for text in texts]]
+    [found] = recheck(captioner.writer, captioner.restyler.voice(BEEKEEPER), ["A cat."], drafts)
+    assert [candidate.stock for candidate in found] == [True, True, False]
+    plains = [f"A cat on day {number}." for number in range(40)]
+    drafts = [[Draft(f"{plain} It is staying home.", tokens=9)] for plain in plains]
+    found = recheck(captioner.writer, captioner.restyler.voice(BEEKEEPER), plains, drafts)
+    assert 20 < sum(candidate.quotes for [candidate] in found) < 40
