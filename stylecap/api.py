@@ -55,7 +55,10 @@ def load(
     vocabulary: PathName | Sequence[str] = (),
     report: Report = silent,
 ) -> StyleCaptioner:
-    """Load the shipped weights, or those in `model`. The first call downloads and exports, and tells `report` so."""
+    """Load the shipped weights, or those in `model`. `report` hears of downloads and exports.
+
+    They come with the first call, but for the mimic's, which waits until a style needs it.
+    """
     if device not in ("auto", "cpu", "cuda"):
         raise UsageError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}.")
     if describer not in tuple(DescriberName):

@@ -75,7 +75,7 @@ def _read_smolvlm(folder: Path, device: str) -> Ask:
 def fetch_models(
     model: Path | None, runtime: Runtime, report: Report = silent, pictures: bool = True
 ) -> tuple[Bundle, Graphs]:
-    """Do all that needs the network, or takes long the first time."""
+    """Do all that needs the network, or takes long the first time, but for the mimic."""
     from exporters.first_use import captioning_graphs, ensure
 
     bundle = Bundle.open(model)

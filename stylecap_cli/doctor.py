@@ -13,7 +13,7 @@ from stylecap_cli import console, options
 
 def doctor(
     download: Annotated[
-        bool, typer.Option("--download", help="Fetch and export the models now, so that later runs need no network.")
+        bool, typer.Option("--download", help="Fetch and export the models now, so that such runs need no network.")
     ] = False,
     model: options.Model = None,
     describer: options.Describer = DescriberName.builtin,

@@ -10,6 +10,7 @@ import typer
 from engine.errors import UsageError
 from engine.model.bundle import Bundle
 from engine.model.describer_names import DescriberName
+from engine.model.mimic.adapter import Adapter
 from engine.styles.resolve import resolve_styles
 from engine.values import Runtime
 from stylecap.loading import load_captioner, load_smolvlm_captioner
@@ -105,6 +106,8 @@ def evaluate(
 
     run = {"suite": suite, "split": split, "model": bundle.fingerprint, "strength": strength, "seed": seed}
     run |= ({"describer": describer} if smolvlm else {}) | ({"fast": True} if fast else {})
+    if not fast and (mimic := Adapter.find(bundle.folder)):
+        run["mimic"] = mimic.checksum[:16]
     show(result, run, form)
     if captions:
         write_rows(captions, map(asdict, result.captions))

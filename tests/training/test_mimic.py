@@ -2,6 +2,7 @@ import json
 import random
 import re
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +11,8 @@ from typer.testing import CliRunner
 
 from engine.errors import ModelError
 from engine.folders import models_dir
-from engine.model.bundle import Bundle
+from engine.model.bases import silent
+from engine.model.bundle import BaseModel, Bundle
 from engine.model.linears import has_int8
 from engine.model.mimic.adapter import CHANGES, MANIFEST, Adapter
 from engine.model.mimic.llama import HEAD, Checkpoint
@@ -147,3 +149,13 @@ def test_without_its_base_model_the_mimic_is_left_out_with_a_notice(tmp_path, mo
     notices = []
     assert load_mimic(Adapter.find(tmp_path), "cpu", "float32", notices.append) is None
     assert "doctor --download" in notices[-1]
+    with pytest.warns(UserWarning, match="less well"):
+        load_mimic(Adapter.find(tmp_path), "cpu", "float32", silent)
+
+
+def test_a_damaged_base_model_is_a_clear_error(tiny, tmp_path):
+    base = shutil.copytree(tiny.base, tmp_path / "base")
+    (base / "model.safetensors").write_bytes(b"cut")
+    adapter = replace(Adapter.find(tiny.out), base=BaseModel(str(base), "local"))
+    with pytest.raises(ModelError, match="can't be loaded"):
+        load_mimic(adapter, "cpu", "float32", silent)

@@ -62,7 +62,7 @@ class MimicDrafter:
         if voice.lenders and self.settings.borrowed and not voice.originality:  # or they would be in another voice
             count = self.settings.borrowed + wording.variants - 1
             for drafts, task, child in zip(found, tasks, children, strict=True):
-                lent = voice.lenders.borrow(task.plain, count, task.seed, child)
+                lent = voice.lenders.borrow(task.plain, count, task.seed, child) if drafts else []  # or it is G's turn
                 drafts += filter(None, (_checked(text, promise, task.rules) for text, promise in lent))
         return found
 

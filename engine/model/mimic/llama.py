@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 from torch import Tensor
-from torch.nn.functional import rms_norm, silu
+from torch.nn.functional import rms_norm
 
 HEAD = "head"
 MOST_POSITIONS = 2048
@@ -77,7 +77,8 @@ class Llama:
             placed = placed * cosines + placed.roll(placed.shape[-1] // 2, -1) * sines
             x = x + o(attend(layer, placed[:, :heads], placed[:, heads:], values).flatten(1))
             gate, signal = up(self._norm(x)).chunk(2, -1)
-            x = x + down(silu(gate) * signal)
+            # SiLU, spelt out: PyTorch's own rounds differently where a thread's share ends inside a vector.
+            x = x + down(gate * signal / (gate.neg().clamp(max=60).exp() + 1))
         return self._norm(x)
 
     def _norm(self, x: Tensor) -> Tensor:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from warnings import warn
 
 from engine.errors import ModelError
-from engine.model.bases import Report, base_folder
+from engine.model.bases import Report, base_folder, silent
 from engine.model.english import FUNCTION_WORDS, words_of
 from engine.model.mimic import prompt
 from engine.model.mimic.adapter import Adapter
@@ -170,6 +171,12 @@ def load_mimic(adapter: Adapter | None, device: str, numbers: NumberType, report
     try:
         base = base_folder(adapter.base, report)
     except ModelError as error:
-        report(f"{error} Until then, captions follow your examples less well.")
+        notify: Report = warn if report is silent else report
+        notify(f"{error} Until then, captions follow your examples less well.")
         return None
-    return Mimic(adapter, base, device, numbers)
+    try:
+        return Mimic(adapter, base, device, numbers)
+    except (ModelError, MemoryError):
+        raise
+    except Exception as error:  # the tokenizers library raises no narrower kind
+        raise ModelError(f"The model in {base} can't be loaded ({error}). Delete it to download it again.") from error
