@@ -5,7 +5,7 @@ from pathlib import Path
 
 from engine.model.bases import Report, base_folder
 from engine.values import Runtime
-from stylecap.loading import fetch_mimic, fetch_models
+from stylecap.loading import fetch_models, fetch_tuned
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
@@ -22,10 +22,10 @@ def warm_up(name: str, report: Report) -> None:
     if name == "smolvlm":
         return _read(smolvlm_folder(download=True).glob("*.safetensors"))
     bundle, graphs = fetch_models(None, Runtime("cpu", fast=name == "fast"), report)
-    fetch_mimic(None, report)
+    fetch_tuned(None, report)
     bases = [bundle.architecture.generator, *([bundle.architecture.encoder] if name == "pytorch" else [])]
     weights = [path for base in bases for path in base_folder(base, report).glob("*.safetensors")]
-    return _read([graphs.image_encoder, *weights])
+    return _read([graphs.image_encoder, *filter(None, [graphs.eye]), *weights])
 
 
 def _read(paths: Iterable[Path]) -> None:

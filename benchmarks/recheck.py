@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from engine.model.describer_names import EYE_SIZE
 from engine.values import Runtime, Wording
 from stylecap.loading import load_captioner
 from training.evaluation.data import EvalData
@@ -11,7 +12,7 @@ from training.evaluation.styled import senticap
 
 
 def main(folder: str, split: str = "val") -> None:
-    captioner, data = load_captioner(None, Runtime()), EvalData(Path(folder))
+    captioner, data = load_captioner(None, Runtime()), EvalData(Path(folder), image_size=EYE_SIZE)
     mimic, default = captioner.restyler.mimic, captioner.restyler.settings
     for name, settings in {
         "greedy draft": replace(default, temperatures=(0.0,), borrowed=0, least_kept=0),

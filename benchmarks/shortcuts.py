@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.model.captioner import Captioner
+from engine.model.describer_names import DescriberName
 from engine.model.linears import SteadyLinear
 from engine.model.search import Searcher
 from engine.values import Runtime, Wording
@@ -34,9 +35,9 @@ def load(mode: str) -> Captioner:
             captioner.writer, searcher=Searcher(captioner.writer.network, range(len(head)), SteadyLinear(head))
         )
         captioner.describer.writer = captioner.restyler.writer = writer
-    encode, size = captioner.encode, captioner.bundle.architecture.image_size
-    once = cache(lambda pixels: encode(np.frombuffer(pixels, np.uint8).reshape(-1, size, size, 3)))
-    captioner.encode = lambda frames: once(frames.tobytes())  # two suites share their photos
+    encode = captioner.encode
+    once = cache(lambda pixels, shape: encode(np.frombuffer(pixels, np.uint8).reshape(shape)))
+    captioner.encode = lambda frames: once(frames.tobytes(), frames.shape)  # two suites share their photos
     return captioner
 
 
@@ -50,8 +51,9 @@ def main() -> None:
         parser.error(f"{min(unknown)!r} is none of {', '.join([*MODES, *SUITES])}")
     for mode in options.modes:
         captioner = load(mode)
+        size = DescriberName.builtin.image_size(captioner.bundle, captioner.runtime.fast)
         for suite in options.suites:
-            for score in SUITES[suite](captioner, EvalData(options.data), "val", Wording()).scores:
+            for score in SUITES[suite](captioner, EvalData(options.data, image_size=size), "val", Wording()).scores:
                 figures = {name: round(value, 1) for name, value in score.figures.items()}
                 print(mode, score.name, score.count, json.dumps(figures), flush=True)
 

@@ -12,6 +12,7 @@ from benchmarks.process import START_UP
 from benchmarks.stages import stage
 from engine.batch.steps import Steps
 from engine.media.isolation import Decoder, _Worker
+from engine.model.describer_names import DescriberName
 from engine.values import Runtime
 from stylecap import loading
 from stylecap_cli.__main__ import launch
@@ -42,7 +43,7 @@ def loaded(load: Callable) -> Callable:
     import numpy as np
 
     captioner = load(None, Runtime("cpu"))
-    size = captioner.bundle.architecture.image_size
+    size = DescriberName.builtin.image_size(captioner.bundle, fast=False)
     with stage(START_UP):
         captioner.encode(np.zeros((1, size, size, 3), np.uint8))  # it opens on first use
     return lambda *_, **__: captioner

@@ -13,6 +13,7 @@ from engine.errors import ModelError
 from engine.model.bases import Report, base_folder, is_open_clip, silent
 from engine.model.bundle import BaseModel, Bundle
 from engine.model.graphs import Graphs, graphs_use_cuda
+from engine.model.tuned.adapter import Adapter
 from engine.values import Runtime
 from exporters.precision import Precision, cpu_precision
 from exporters.store import GraphFile, Part
@@ -39,6 +40,10 @@ def ensure_text_encoder(encoder: BaseModel, runtime: Runtime, report: Report = s
     return graph.path
 
 
+def eye_file(base: BaseModel, runtime: Runtime) -> GraphFile:
+    return GraphFile("eye", base, encoder_precision(runtime))
+
+
 def encoder_precision(runtime: Runtime) -> Precision:
     if runtime.float32:
         return "float"
@@ -61,9 +66,11 @@ def captioning_graphs(bundle: Bundle, runtime: Runtime) -> list[GraphFile]:
 def all_graphs(bundle: Bundle) -> list[GraphFile]:
     encoder = bundle.architecture.encoder
     precisions: tuple[Precision, ...] = ("float", cpu_precision())
+    witness = Adapter.find(bundle.folder, "witness")
     return [
         *dict.fromkeys(_tower("image", encoder, precision) for precision in precisions),
         *dict.fromkeys(_tower("text", encoder, precision) for precision in precisions),
+        *(GraphFile("eye", witness.base, precision) for precision in precisions if witness),
         *(GraphFile("projector", bundle, precision) for precision in precisions),
     ]
 

@@ -1,5 +1,6 @@
 """Make one graph: write it, check it against PyTorch, and only then put it in its place."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from engine.model.bases import base_folder, is_open_clip
 from engine.model.bundle import BaseModel, Bundle
 from engine.values import Runtime
 from exporters import openclip, parity, siglip
+from exporters.eye import eye_graph
 from exporters.projector import projector_graph
 from exporters.store import GraphFile
 
@@ -39,8 +41,12 @@ def _write_tower(graph: GraphFile, encoder: BaseModel, draft: Path, runtime: Run
     if is_open_clip(encoder):
         return openclip.write_tower(graph.part, encoder, draft, runtime)
     folder = base_folder(encoder)
-    build = partial(siglip.image_graph, fast=graph.fast) if graph.part == "image" else siglip.text_graph
-    check = parity.image_parity if graph.part == "image" else parity.text_parity
+    towers: dict[str, tuple[Callable, Callable]] = {
+        "image": (partial(siglip.image_graph, fast=graph.fast), parity.image_parity),
+        "text": (siglip.text_graph, parity.text_parity),
+        "eye": (eye_graph, parity.eye_parity),
+    }
+    build, check = towers[graph.part]
     try:
         data = build(folder, graph.precision).SerializeToString()
     except (SafetensorError, OSError, ValueError, KeyError) as error:

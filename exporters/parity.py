@@ -6,11 +6,13 @@ from typing import cast
 import numpy as np
 import torch
 from PIL import Image
-from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
+from transformers import AutoTokenizer, Idefics3Model, SiglipTextModel, SiglipVisionModel
 
+from engine.model.describer_names import EYE_SIZE
 from engine.model.encoder import ImageEncoder, OnnxProjector, TextEncoder
 from engine.model.projector import Projector
 from engine.values import Runtime
+from exporters.eye import shrunk
 
 SENTENCES = ("A dog runs along the beach.", "two women laughing in a café at night", "saxophone")
 FRAME_COUNTS = (1, 8, 20)
@@ -27,6 +29,19 @@ def image_parity(graph: Path, folder: Path, runtime: Runtime) -> float:
     frames = made_up_frames(cast(int, tower.config.image_size))
     expected = tower(torch.from_numpy(frames).permute(0, 3, 1, 2) / 127.5 - 1).pooler_output.numpy()
     del tower
+    return lowest_cosine(ImageEncoder(graph, runtime)(frames), expected)
+
+
+@torch.inference_mode()
+def eye_parity(graph: Path, folder: Path, runtime: Runtime) -> float:
+    model = Idefics3Model.from_pretrained(folder, dtype=torch.float32)
+    del model.text_model
+    tower, frames = model.vision_model, made_up_frames(EYE_SIZE)
+    patches = tower.embeddings.patch_embedding(torch.from_numpy(frames).permute(0, 3, 1, 2) / 127.5 - 1)
+    positions = shrunk(tower.embeddings.position_embedding.weight.numpy(force=True), patches.shape[-1])
+    states = tower.encoder(patches.flatten(2).mT + torch.from_numpy(positions)).last_hidden_state
+    expected = model.connector(tower.post_layernorm(states)).flatten(1).numpy()
+    del model, tower
     return lowest_cosine(ImageEncoder(graph, runtime)(frames), expected)
 
 

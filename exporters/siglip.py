@@ -21,25 +21,37 @@ from exporters.builder import FUSED, GraphBuilder
 from exporters.merging import Merger
 from exporters.precision import Precision
 
+POSITIONS = "embeddings.position_embedding.weight"
 FAST_MERGES = {5: 0.25, 7: 0.33, 9: 0.4}  # earlier merges save more, but cost far more truth
 
 
 class TowerBuilder(GraphBuilder):
-    """The layers that both towers share. Names are those of the checkpoint, below `vision_model.` or `text_model.`."""
+    """The layers that all the towers share. Names are those of the checkpoint, below `prefix`."""
 
-    def __init__(self, folder: Path, tower: str, precision: Precision) -> None:
-        super().__init__(f"siglip_{tower}", precision)
-        self.config = _tower_config(folder, tower)
-        self._prefix = f"{tower}_model."
+    def __init__(self, folder: Path, config: Any, prefix: str, precision: Precision) -> None:
+        super().__init__(prefix.rstrip("."), precision)
+        self.config, self._prefix = config, prefix
         self._files: dict[str, Path] = {}
         for path in sorted(folder.glob("*.safetensors")):
             with safe_open(path, "pt") as file:
                 self._files |= dict.fromkeys(file.keys(), path)
-        self.merger = Merger(self, *self.weight("embeddings.position_embedding.weight").shape)
+        self.merger = Merger(self, *self.weight(POSITIONS).shape)
 
     def weight(self, name: str) -> np.ndarray:
-        with safe_open(self._files[self._prefix + name], "pt") as file:
-            return file.get_tensor(self._prefix + name).float().numpy()
+        return self.tensor(self._prefix + name)
+
+    def tensor(self, whole_name: str) -> np.ndarray:
+        with safe_open(self._files[whole_name], "pt") as file:
+            return file.get_tensor(whole_name).float().numpy()
+
+    def patches(self, size: int) -> str:
+        """The graph's input, uint8 RGB `frames` (batch, size, size, 3), embedded as (batch, patches, width)."""
+        x = self.node("Cast", self.input("frames", np.uint8, ["batch", size, size, 3]), to=onnx.TensorProto.FLOAT)
+        x = self.node("Sub", self.node("Div", x, np.array(127.5, np.float32)), np.array(1, np.float32))
+        kernel, bias = (self.weight(f"embeddings.patch_embedding.{part}") for part in ("weight", "bias"))
+        strides = [self.config.patch_size] * 2
+        x = self.node("Conv", self.node("Transpose", x, perm=[0, 3, 1, 2]), kernel, bias, strides=strides)
+        return self.node("Transpose", self.node("Reshape", x, np.array([0, len(bias), -1])), perm=[0, 2, 1])
 
     def dense(self, x: str, *names: str, quantise: bool = True) -> str:
         """One product for all the linear layers named, their outputs side by side."""
@@ -62,10 +74,10 @@ class TowerBuilder(GraphBuilder):
             return self.dense(hidden, f"{name}.fc2", quantise=False)
         return self.linear_by_rows(hidden, self.weight(f"{name}.fc2.weight"), self.weight(f"{name}.fc2.bias"))
 
-    def transformer(self, x: str, merges: Mapping[int, float]) -> str:
+    def transformer(self, x: str, merges: Mapping[int, float], positions: np.ndarray | None = None) -> str:
         """`merges` gives, by layer, the share of the tokens that is merged away after its attention."""
         merger = self.merger
-        x = self.node("Add", x, self.weight("embeddings.position_embedding.weight"))
+        x = self.node("Add", x, self.weight(POSITIONS) if positions is None else positions)
         for index in range(self.config.num_hidden_layers):
             layer = f"encoder.layers.{index}"
             projections = (f"{layer}.self_attn.{part}_proj" for part in "qkv")
@@ -85,15 +97,9 @@ class TowerBuilder(GraphBuilder):
 
 def image_graph(folder: Path, precision: Precision, fast: bool = False) -> onnx.ModelProto:
     """uint8 RGB `frames` (batch, size, size, 3) to unit `vectors` (batch, width)."""
-    graph = TowerBuilder(folder, "vision", precision)
-    size, patch, width = graph.config.image_size, graph.config.patch_size, graph.config.hidden_size
-    x = graph.node("Cast", graph.input("frames", np.uint8, ["batch", size, size, 3]), to=onnx.TensorProto.FLOAT)
-    x = graph.node("Sub", graph.node("Div", x, np.array(127.5, np.float32)), np.array(1, np.float32))
-    kernel, bias = (graph.weight(f"embeddings.patch_embedding.{part}") for part in ("weight", "bias"))
-    x = graph.node("Conv", graph.node("Transpose", x, perm=[0, 3, 1, 2]), kernel, bias, strides=[patch, patch])
-    x = graph.node("Transpose", graph.node("Reshape", x, np.array([0, width, -1])), perm=[0, 2, 1])
-    x = graph.norm(graph.transformer(x, FAST_MERGES if fast else {}), "post_layernorm")
-    return graph.unit_vectors(_pooling_head(graph, x), width)
+    graph = _tower(folder, "vision", precision)
+    x = graph.transformer(graph.patches(graph.config.image_size), FAST_MERGES if fast else {})
+    return graph.unit_vectors(_pooling_head(graph, graph.norm(x, "post_layernorm")), graph.config.hidden_size)
 
 
 def _pooling_head(graph: TowerBuilder, x: str) -> str:
@@ -111,7 +117,7 @@ def _pooling_head(graph: TowerBuilder, x: str) -> str:
 
 def text_graph(folder: Path, precision: Precision) -> onnx.ModelProto:
     """Padded `tokens` (batch, 64) to unit `vectors`. SigLIP attends to the padding, and pools the last token."""
-    graph = TowerBuilder(folder, "text", precision)
+    graph = _tower(folder, "text", precision)
     length = graph.config.max_position_embeddings
     tokens = graph.input("tokens", np.int64, ["batch", length])
     x = graph.transformer(graph.node("Gather", graph.weight("embeddings.token_embedding.weight"), tokens), {})
@@ -129,8 +135,8 @@ def _padding_tokenizer(folder: Path, length: int) -> Tokenizer:
     return tokenizer
 
 
-def _tower_config(folder: Path, tower: str) -> Any:
+def _tower(folder: Path, tower: str, precision: Precision) -> TowerBuilder:
     config = AutoConfig.from_pretrained(folder)
     if config.model_type != "siglip":
         raise ModelError(f"{folder} holds a {config.model_type} model, and the encoder must be SigLIP or open_clip's.")
-    return getattr(config, f"{tower}_config")
+    return TowerBuilder(folder, getattr(config, f"{tower}_config"), f"{tower}_model.", precision)

@@ -17,8 +17,8 @@ from exporters.precision import Precision
 
 GRAPH_VERSION = 2  # raise it when the same weights would give another graph
 
-Part = Literal["image", "text", "projector"]
-TITLES = {"image": "image encoder", "text": "text encoder", "projector": "projector"}
+Part = Literal["image", "text", "eye", "projector"]
+TITLES = {"image": "image encoder", "text": "text encoder", "eye": "witness's eye", "projector": "projector"}
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def load(
     runtime = Runtime(device, batch_size, threads, fast)
     loader = load_smolvlm_captioner if describer == DescriberName.smolvlm else load_captioner
     captioner = loader(folder, runtime, report, vocabulary=_terms(vocabulary))
-    size = DescriberName(describer).image_size(Bundle.open(folder).architecture)
+    size = DescriberName(describer).image_size(Bundle.open(folder), fast)
     return StyleCaptioner(captioner, size, batch_size_for(runtime))
 
 

@@ -12,10 +12,10 @@ from engine.errors import ModelError
 from engine.media import kinds
 from engine.model.bases import find_base, hub_cache, is_open_clip
 from engine.model.bundle import Bundle
-from engine.model.describer_names import SMOLVLM
+from engine.model.describer_names import SMOLVLM, DescriberName
 from engine.model.device import resolve_device, thread_count
 from engine.model.graphs import CUDA, graphs_use_cuda, import_onnxruntime
-from engine.model.mimic.adapter import Adapter
+from engine.model.tuned.adapter import Adapter
 from engine.values import Runtime
 
 PACKAGES = ("stylecap", "torch", "transformers", "onnx", "pillow", "av")
@@ -90,21 +90,27 @@ def _device(runtime: Runtime) -> Iterator[Finding]:
 
 
 def _models(model: Path | None, runtime: Runtime) -> Iterator[Finding]:
-    from exporters.first_use import captioning_graphs
+    from exporters.first_use import captioning_graphs, eye_file
 
     bundle = Bundle.open(model)
     for name in bundle.checksums:
         bundle.file(name)
     yield Finding("weights", f"{bundle.fingerprint} in {bundle.folder}")
     bases = [bundle.architecture.encoder, bundle.architecture.generator]
-    if adapter := Adapter.find(bundle.folder):
-        adapter.read()
+    for adapter in Adapter.all_in(bundle.folder):
+        adapter.changes_file()
         bases.append(adapter.base)
     for base in bases:
         place = "kept by open_clip" if is_open_clip(base) else find_base(base)
         yield Finding(Path(base.name).name, str(place or f"downloaded {LATER}"))
-    yield Finding(Path(SMOLVLM.name).name, str(find_base(SMOLVLM) or "optional; downloaded for --describer smolvlm"))
-    for graph in captioning_graphs(bundle, runtime):
+    if SMOLVLM not in bases:
+        yield Finding(
+            Path(SMOLVLM.name).name, str(find_base(SMOLVLM) or "optional; downloaded for --describer smolvlm")
+        )
+    graphs = captioning_graphs(bundle, runtime)
+    if witness := DescriberName.builtin.witness(bundle, runtime.fast):
+        graphs.append(eye_file(witness.base, runtime))
+    for graph in graphs:
         absent = f"damaged; made again {LATER}" if graph.path.exists() else f"made {LATER}"
         yield Finding(graph.title, str(graph.path) if graph.is_whole() else absent)
 

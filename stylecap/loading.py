@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import ModelError
-from engine.model.bases import Report, base_folder, silent
+from engine.model.bases import Report, base_folder, optional_base, silent
 from engine.model.bundle import Bundle
-from engine.model.describer_names import SMOLVLM
+from engine.model.describer_names import SMOLVLM, DescriberName
 from engine.model.device import resolve_device
 from engine.model.graphs import Graphs, why_on_cpu
-from engine.model.mimic.adapter import Adapter
+from engine.model.tuned.adapter import Adapter
 from engine.values import Runtime
 
 if TYPE_CHECKING:
@@ -22,20 +22,25 @@ if TYPE_CHECKING:
 
 
 def load_captioner(
-    model: Path | None, runtime: Runtime, report: Report = silent, pictures: bool = True, vocabulary: Sequence[str] = ()
+    model: Path | None,
+    runtime: Runtime,
+    report: Report = silent,
+    pictures: bool = True,
+    vocabulary: Sequence[str] = (),
+    describer: DescriberName = DescriberName.builtin,
 ) -> Captioner:
     """`model` is a weights folder, or None for the shipped one.
 
     With `pictures` false, the image encoder is neither downloaded nor exported, and `encode` must not be called.
     """
-    bundle, graphs = fetch_models(model, runtime, report, pictures)
+    bundle, graphs = fetch_models(model, runtime, report, pictures, describer)
     if reason := why_on_cpu(runtime):
         report(reason)
     from engine.model.captioner import Captioner
     from stylecap.term_vectors import term_vectors
 
     vectors = term_vectors(vocabulary, bundle.architecture.encoder, runtime, report) if vocabulary else None
-    captioner = Captioner(bundle, graphs, runtime, report, pictures)
+    captioner = Captioner(bundle, graphs, runtime, report, pictures, describer.witness(bundle, runtime.fast))
     if vectors is not None:
         captioner.describer.look_for(vocabulary, vectors)
     return captioner
@@ -49,13 +54,13 @@ def load_smolvlm_captioner(
     folder = fetch_smolvlm(report)
     from engine.model.vlm_captioner import VlmCaptioner
 
-    captioner = load_captioner(model, runtime, report, vocabulary=vocabulary)
+    captioner = load_captioner(model, runtime, report, vocabulary=vocabulary, describer=DescriberName.smolvlm)
     return VlmCaptioner(captioner, partial(_read_smolvlm, folder, device))
 
 
-def fetch_mimic(model: Path | None, report: Report = silent) -> None:
-    """Captioning would fetch it only when a style first needs it."""
-    if adapter := Adapter.find(Bundle.open(model).folder):
+def fetch_tuned(model: Path | None, report: Report = silent) -> None:
+    """Captioning would go on without the witness's base, and fetch the mimic's only when a style first needs it."""
+    for adapter in Adapter.all_in(Bundle.open(model).folder):
         base_folder(adapter.base, report)
 
 
@@ -73,14 +78,23 @@ def _read_smolvlm(folder: Path, device: str) -> Ask:
 
 
 def fetch_models(
-    model: Path | None, runtime: Runtime, report: Report = silent, pictures: bool = True
+    model: Path | None,
+    runtime: Runtime,
+    report: Report = silent,
+    pictures: bool = True,
+    describer: DescriberName = DescriberName.builtin,
 ) -> tuple[Bundle, Graphs]:
     """Do all that needs the network, or takes long the first time, but for the mimic."""
-    from exporters.first_use import captioning_graphs, ensure
+    from exporters.first_use import captioning_graphs, ensure, eye_file
 
     bundle = Bundle.open(model)
     resolve_device(runtime)  # refuse an unusable device before any download
     base_folder(bundle.architecture.generator, report)
     image, projector = captioning_graphs(bundle, runtime)
     ensure([image, projector] if pictures else [projector], runtime, report)
-    return bundle, Graphs(image.path, projector.path)
+    witness = describer.witness(bundle, runtime.fast) if pictures else None
+    if not (witness and optional_base(witness.base, report, "more captions have a wrong detail")):
+        return bundle, Graphs(image.path, projector.path)
+    eye = eye_file(witness.base, runtime)
+    ensure([eye], runtime, report)
+    return bundle, Graphs(image.path, projector.path, eye.path)

@@ -7,7 +7,7 @@ import typer
 from engine.errors import ModelError
 from engine.model.describer_names import DescriberName
 from stylecap.health import examine
-from stylecap.loading import fetch_mimic, fetch_models, fetch_smolvlm
+from stylecap.loading import fetch_models, fetch_smolvlm, fetch_tuned
 from stylecap_cli import console, options
 
 
@@ -26,9 +26,9 @@ def doctor(
     """Show versions, the device in use, models, folders and formats."""
     runtime = options.runtime(device, threads=threads, fast=fast)
     if download:
-        fetch_models(model, runtime, console.info)
         if not fast:
-            fetch_mimic(model, console.info)
+            fetch_tuned(model, console.info)
+        fetch_models(model, runtime, console.info)
         if describer is DescriberName.smolvlm:
             fetch_smolvlm(console.info)
     topics = examine(model, runtime)

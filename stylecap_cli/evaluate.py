@@ -10,7 +10,7 @@ import typer
 from engine.errors import UsageError
 from engine.model.bundle import Bundle
 from engine.model.describer_names import DescriberName
-from engine.model.mimic.adapter import Adapter
+from engine.model.tuned.adapter import Adapter
 from engine.styles.resolve import resolve_styles
 from engine.values import Runtime
 from stylecap.loading import load_captioner, load_smolvlm_captioner
@@ -91,7 +91,7 @@ def evaluate(
     sets = EvalData(
         data,
         vectors,
-        describer.image_size(bundle.architecture),
+        describer.image_size(bundle, fast),
         progress=console.progress,
         styles=styles,
         annotations=annotations or (),
@@ -106,8 +106,12 @@ def evaluate(
 
     run = {"suite": suite, "split": split, "model": bundle.fingerprint, "strength": strength, "seed": seed}
     run |= ({"describer": describer} if smolvlm else {}) | ({"fast": True} if fast else {})
-    if not fast and (mimic := Adapter.find(bundle.folder)):
+    if not fast and (mimic := Adapter.find(bundle.folder, "mimic")):
         run["mimic"] = mimic.checksum[:16]
+    if witness := describer.witness(bundle, fast):
+        run["witness"] = witness.checksum[:16]
+        if vectors:
+            result.notes.append("G described the photos that had ready vectors: the witness needs the pictures.")
     show(result, run, form)
     if captions:
         write_rows(captions, map(asdict, result.captions))

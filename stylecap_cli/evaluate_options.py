@@ -72,7 +72,8 @@ Data = Annotated[
 ]
 SplitName = Annotated[Split, typer.Option("--split", help="Tune on val; keep test for final weights.")]
 Vectors = Annotated[
-    bool, typer.Option("--vectors", help="Use a set's vectors.npz, where it has one, in place of the encoder.")
+    bool,
+    typer.Option("--vectors", help="Use a set's vectors.npz, where it has one, in place of the encoder and witness."),
 ]
 MetricSet = Annotated[
     Metrics, typer.Option("--metrics", help="`all` adds BLEU, METEOR, SPICE, CLIPScore, GM2 and perplexity.")

@@ -117,14 +117,16 @@ Describer = Annotated[
     DescriberName,
     typer.Option(
         "--describer",
-        help="What makes the plain caption. `smolvlm` is a vision-language model: much slower, and a 515 MB download.",
+        help="What makes the plain caption. `smolvlm` is SmolVLM as published, on a larger picture: much slower.",
         rich_help_panel=RUNNING,
     ),
 ]
 Fast = Annotated[
     bool,
     typer.Option(
-        "--fast", help="A lighter encoder and a shorter search: quicker, and less accurate.", rich_help_panel=RUNNING
+        "--fast",
+        help="Only the smallest models, and a shorter search: quicker, and less accurate.",
+        rich_help_panel=RUNNING,
     ),
 ]
 Device = Annotated[DeviceName, typer.Option("--device", help="Where the networks run.", rich_help_panel=RUNNING)]

@@ -1,4 +1,4 @@
-"""`stylecap train`: the two stages that make a weights folder, its mimic, and adapting it to a style."""
+"""`stylecap train`: the two stages that make a weights folder, its mimic and witness, and adapting it to a style."""
 
 import os
 import sys
@@ -37,6 +37,15 @@ Personality = Annotated[
     list[Path] | None, _file("--personality", "Personality-Captions' train.json, for a recipe with unlabelled text.")
 ]
 Init = Annotated[Path | None, _folder("--init", "Start from these trained weights, not from the base model.")]
+Captions = Annotated[
+    list[Path] | None, _file("--captions", "COCO's, Karpathy's or MSR-VTT's JSON, or JSON Lines. May be repeated.")
+]
+Photos = Annotated[
+    list[Path] | None, _folder("--photos", "Photos or clips; without --captions, with captions beside them.")
+]
+Ids = Annotated[Path | None, _file("--ids", "Use just the photos of a weights folder's photo_ids.json.gz.")]
+RecipeFile = Annotated[Path | None, _file("--recipe", "A TOML file to use in place of the packaged recipe.")]
+Copied = Annotated[Path | None, _folder("--init", "The weights to copy to --out if it has none [shipped].")]
 
 
 @app.command()
@@ -61,18 +70,13 @@ def stage1(
 
 @app.command()
 def stage2(
-    captions: Annotated[
-        list[Path] | None, _file("--captions", "COCO's, Karpathy's or MSR-VTT's JSON, or JSON Lines. May be repeated.")
-    ] = None,
-    photos: Annotated[
-        list[Path] | None,
-        _folder("--photos", "Photos or clips; without --captions, with captions beside them."),
-    ] = None,
+    captions: Captions = None,
+    photos: Photos = None,
     vectors: Annotated[Path | None, _file("--vectors", "Ready vectors of the photos: .npz of ids and vectors.")] = None,
     text_only: Annotated[
         list[Path] | None, _file("--text-only", "Captions of further photos, to learn from without the photos.")
     ] = None,
-    ids: Annotated[Path | None, _file("--ids", "Use just the photos of a weights folder's photo_ids.json.gz.")] = None,
+    ids: Ids = None,
     recipe: RecipeName = "default",
     out: Out = DEFAULT_OUT,
     minutes: Minutes = None,
@@ -95,11 +99,11 @@ def stage2(
 
 @app.command()
 def mimic(
-    recipe: Annotated[Path | None, _file("--recipe", "A TOML file to use in place of the packaged recipe.")] = None,
+    recipe: RecipeFile = None,
     out: Out = DEFAULT_OUT,
     minutes: Minutes = None,
     corpus: CorpusFolder = None,
-    init: Annotated[Path | None, _folder("--init", "The weights to copy to --out if it has none [shipped].")] = None,
+    init: Copied = None,
     device: options.Device = options.DeviceName.auto,
     threads: options.Threads = None,
     quiet: options.Quiet = False,
@@ -112,6 +116,32 @@ def mimic(
 
     sitting, settings = _sitting(out, minutes, device, threads), load_mimic_recipe(recipe or DEFAULT)
     _conclude("Tuning", run_mimic(settings, load_corpus(corpus or PACKAGED), sitting, init))
+
+
+@app.command()
+def witness(
+    captions: Captions = None,
+    photos: Photos = None,
+    ids: Ids = None,
+    recipe: RecipeFile = None,
+    out: Out = DEFAULT_OUT,
+    minutes: Minutes = None,
+    corpus: CorpusFolder = None,
+    init: Copied = None,
+    device: options.Device = options.DeviceName.auto,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Tune the vision-language model that writes the plain caption, and pack it for --model."""
+    from training.photo_sets import PhotoSources
+    from training.runs import run_witness
+    from training.text_corpus import PACKAGED, load_corpus
+    from training.witness.recipe import DEFAULT, load_witness_recipe
+
+    sitting, settings = _sitting(out, minutes, device, threads), load_witness_recipe(recipe or DEFAULT)
+    sources = PhotoSources(captions or (), photos or (), ids=ids)
+    _conclude("Tuning", run_witness(settings, load_corpus(corpus or PACKAGED), sources, sitting, init))
 
 
 @app.command()

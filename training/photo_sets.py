@@ -10,7 +10,7 @@ from engine.errors import UsageError
 from engine.media.find import find_media
 from engine.text_files import decode_text
 from training.official import MALFORMED, Photo, read_annotations
-from training.text_corpus import read_rows, read_unzipped
+from training.text_corpus import Corpus, read_rows, read_unzipped
 from training.vector_store import text_key
 
 VAL_SHARE, MOST_VAL = 20, 200
@@ -18,13 +18,22 @@ VAL_SHARE, MOST_VAL = 20, 200
 
 @dataclass(frozen=True)
 class PhotoSources:
-    """What `stylecap train stage2` was given."""
+    """What `stylecap train stage2` or `witness` was given."""
 
     captions: Sequence[Path] = ()
     folders: Sequence[Path] = ()
     vectors: Path | None = None
     text_only: Sequence[Path] = ()
     ids: Path | None = None
+
+
+def read_photos(sources: PhotoSources, corpus: Corpus) -> dict[str, Photo]:
+    """Each with its split."""
+    photos = read_captions(sources.captions) if sources.captions else read_folders(sources.folders)
+    if sources.ids:  # some of the listed photos are captioned by the corpus alone
+        photos = {id_: Photo(id_) for id_ in corpus.photo_captions} | photos
+    assign_splits(photos, sources.ids)
+    return photos
 
 
 def read_captions(paths: Sequence[Path]) -> dict[str, Photo]:

@@ -12,7 +12,7 @@ from engine.model.english import as_sentence, words_of
 from engine.model.links import Links
 from training.imagined import Imaginer, WordGuesser
 from training.official import Photo
-from training.photo_sets import PhotoSources, assign_splits, find_files, read_captions, read_folders
+from training.photo_sets import PhotoSources, find_files, read_captions, read_photos
 from training.recipe import PictureMix
 from training.text_corpus import Corpus
 from training.vector_store import VectorStore, read_vectors, text_key
@@ -44,10 +44,7 @@ class PictureData:
 
 
 def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: VectorStore) -> PictureData:
-    photos = read_captions(sources.captions) if sources.captions else read_folders(sources.folders)
-    if sources.ids:  # some of the listed photos are captioned by the corpus alone
-        photos = {id_: Photo(id_) for id_ in corpus.photo_captions} | photos
-    assign_splits(photos, sources.ids)
+    photos = read_photos(sources, corpus)
     unpictured = [photo for photo in photos.values() if photo.split == "text_only"]
     unpictured += [photo for photo in read_captions(sources.text_only).values() if photo.id not in photos]
     photos = {id_: photo for id_, photo in photos.items() if photo.split in ("train", "val")}
@@ -63,7 +60,7 @@ def gather(sources: PhotoSources, corpus: Corpus, mix: PictureMix, store: Vector
     def pictures(split: str) -> list[Picture]:
         chosen = sorted(id_ for id_ in vectors if photos[id_].split == split)
         captions = {id_: photos[id_].captions + corpus.photo_captions.get(id_, []) for id_ in chosen}
-        return [_picture(id_, vectors[id_], fit) for id_ in chosen if (fit := _usable(captions[id_]))]
+        return [_picture(id_, vectors[id_], fit) for id_ in chosen if (fit := usable(captions[id_]))]
 
     train, val = pictures("train"), pictures("val")
     if len(train) < 2 or not val:
@@ -112,14 +109,14 @@ def _text_only(photos: list[Photo], train: list[Picture], known: set[str]) -> li
     guesser = WordGuesser([picture.captions for picture in train], np.stack([picture.vector for picture in train]))
     pictures = []
     for photo in photos:
-        captions = _usable(photo.captions)
+        captions = usable(photo.captions)
         for target in [text for text in captions if known.issuperset(words_of(text))][:TEXT_ONLY_TARGETS]:
             others = [text for text in captions if text != target] or captions
             pictures.append(Picture(photo.id, guesser.expected(others), [target]))
     return pictures
 
 
-def _usable(captions: Iterable[str]) -> list[str]:
+def usable(captions: Iterable[str]) -> list[str]:
     return [as_sentence(text) for text in captions if 0 < len(text.split()) <= MOST_WORDS and is_fit(text)]
 
 

@@ -2,9 +2,10 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import filelock
 import torch
@@ -14,30 +15,37 @@ from engine.errors import BusyError, OutputError, UsageError
 from engine.model.bases import base_folder
 from engine.model.bundle import MANIFEST, SHIPPED, Bundle
 from engine.model.concepts import ConceptTable
-from engine.model.mimic.llama import Checkpoint
 from engine.model.network import Network
 from engine.model.packing import ADAPTED, CONCEPTS, NETWORK, load_network
 from engine.model.tokens import Vocabulary
+from engine.model.tuned.adapter import Adapter, Role
 from training import team
 from training.adapt import adapt_job, own_precedents, own_rewrites
+from training.adapters import Adapters
 from training.checkpoint import load_tensors
 from training.discriminator import Discriminator, discriminator_job
-from training.loop import Sitting, train
+from training.loop import Job, Sitting, train
 from training.mimic.lessons import Lessons
 from training.mimic.recipe import MimicRecipe
-from training.mimic.tuning import Adapters, mimic_job
+from training.mimic.tuning import mimic_job
 from training.photo_sets import PhotoSources
-from training.picture_data import PictureData, gather
+from training.picture_data import gather
 from training.recipe import Recipe
 from training.stage1 import stage1_job
 from training.stage2 import stage2_job
 from training.text_corpus import Corpus
+from training.tuning_recipe import TuningRecipe
 from training.unlabelled_tasks import UnlabelledTasks
 from training.vector_store import OutOfTime, VectorStore
 from training.weights_folder import write_adapted, write_trained
+from training.witness.recipe import WitnessRecipe
+from training.witness.scenes import gather_scenes
+from training.witness.tuning import witness_job
 from training.word_lists import phrase_book
 
 STAGE1_PREFIX = "model/"
+
+Data = TypeVar("Data")
 
 
 def run_stage1(recipe: Recipe, corpus: Corpus, sitting: Sitting, init: Path | None = None) -> bool:
@@ -67,7 +75,7 @@ def run_stage2(
         if stage1.exists():
             _load_stage1(network, stage1)
         try:
-            data = _gathered(recipe, corpus, sources, sitting)
+            data = _in_time(lambda: gather(sources, corpus, recipe.pictures, VectorStore(recipe.architecture, sitting)))
             unlabelled = _unlabelled_tasks(recipe, corpus, sitting)
         except OutOfTime:
             return False
@@ -110,25 +118,44 @@ def run_adapt(recipe: Recipe, corpus: Corpus, sentences: Sequence[str], sitting:
 
 def run_mimic(recipe: MimicRecipe, corpus: Corpus, sitting: Sitting, weights: Path | None) -> bool:
     """Returns whether it is complete. Unless the folder has weights of its own, it gets a copy of `weights`."""
-    start, checkpoint = Bundle.open(weights), Checkpoint(base_folder(recipe.base, sitting.report))
+    start, base = Bundle.open(weights), base_folder(recipe.base, sitting.report)
     lessons = Lessons(corpus, recipe.mix, recipe.targets)
     with _owning(sitting):
-        adapters = Adapters(checkpoint, recipe, lessons, sitting.device)
-        step = train(mimic_job(adapters, lessons, recipe), sitting)
-        if not team.rank():
-            if not (sitting.out / MANIFEST).exists():
-                for path in [*map(start.file, start.checksums), start.folder / MANIFEST]:
-                    write_atomic(sitting.out / path.name, path.read_bytes())
-            adapters.pack(sitting.out, recipe.base)
-        sitting.report(f"Packed the mimic of step {step}: use it with --model {sitting.out}")
-        return step >= recipe.schedule.steps
+        return _tune("mimic", *mimic_job(base, lessons, recipe, sitting.device), recipe, start, sitting)
 
 
-def _gathered(recipe: Recipe, corpus: Corpus, sources: PhotoSources, sitting: Sitting) -> PictureData:
+def run_witness(
+    recipe: WitnessRecipe, corpus: Corpus, sources: PhotoSources, sitting: Sitting, weights: Path | None
+) -> bool:
+    """As `run_mimic`. The tags come from the concepts of the weights that it will be used with."""
+    start = Bundle.open(sitting.out if (sitting.out / MANIFEST).exists() else weights)
+    base = base_folder(recipe.base, sitting.report)
+    with _owning(sitting):
+        try:
+            scenes = _in_time(lambda: gather_scenes(sources, corpus, recipe, start, sitting))
+        except OutOfTime:
+            return False
+        return _tune("witness", *witness_job(base, *scenes, recipe, sitting.device), recipe, start, sitting)
+
+
+def _tune(role: Role, job: Job, adapters: Adapters, recipe: TuningRecipe, start: Bundle, sitting: Sitting) -> bool:
+    step = train(job, sitting)
+    if not team.rank():
+        if not (sitting.out / MANIFEST).exists():
+            for adapter in Adapter.all_in(start.folder):
+                adapter.copy_to(sitting.out)
+            for path in [*map(start.file, start.checksums), start.folder / MANIFEST]:
+                write_atomic(sitting.out / path.name, path.read_bytes())
+        adapters.pack(sitting.out, role, recipe.base)
+    sitting.report(f"Packed the {role} of step {step}: use it with --model {sitting.out}")
+    return step >= recipe.schedule.steps
+
+
+def _in_time(gathering: Callable[[], Data]) -> Data:
     """If any process runs out of time, all do."""
     data = None
     with team.leader_first(), contextlib.suppress(OutOfTime):
-        data = gather(sources, corpus, recipe.pictures, VectorStore(recipe.architecture, sitting))
+        data = gathering()
     if team.anyone(data is None) or data is None:
         raise OutOfTime
     return data

@@ -51,11 +51,13 @@ def _frame_keys(key: str) -> list[str]:
 
 
 class VectorStore:
+    name, frames = "vectors", CLIP_FRAMES
+
     def __init__(self, architecture: Architecture, sitting: Sitting) -> None:
         self.architecture, self.sitting = architecture, sitting
         self.runtime = Runtime("cuda" if sitting.device.type == "cuda" else "cpu")
         encoder = text_key(f"{architecture.encoder.name} {architecture.encoder.revision}")[:8]
-        self.path = sitting.out / f"vectors-{encoder}.npz"
+        self.path = sitting.out / f"{self.name}-{encoder}.npz"
         self.known = read_vectors(self.path, architecture.vector_size) if self.path.exists() else {}
 
     @cached_property
@@ -89,7 +91,7 @@ class VectorStore:
         vectors: dict[str, np.ndarray] = {}
         for key, path in paths.items():
             try:
-                frames = decode(path, self.architecture.image_size, CLIP_FRAMES).frames
+                frames = decode(path, self.architecture.image_size, self.frames).frames
                 vectors |= dict(zip(_frame_keys(key), self._image_encoder(frames), strict=False))
             except MediaError as error:
                 self.sitting.report(f"Left out {path}: {error}")

@@ -32,6 +32,7 @@ from engine.model.packing import (
 from engine.model.phrases import PhraseBook
 from engine.model.precedents import Precedents
 from engine.model.tokens import Vocabulary
+from engine.model.tuned.adapter import Adapter
 from training.picture_data import PictureData
 from training.recipe import Recipe
 from training.style_space import find_precedents
@@ -89,6 +90,8 @@ def write_adapted(
         precedents += Precedents.read(start.file(PRECEDENTS))
     if precedents:
         adapted[PRECEDENTS] = precedents.to_bytes()
+    if witness := Adapter.find(start.folder, "witness"):
+        witness.copy_to(folder)
     _write(folder, start.architecture, files | {ADAPTED + name: content for name, content in adapted.items()})
 
 

@@ -20,6 +20,7 @@ from engine.values import Description, Kind
 if TYPE_CHECKING:
     import numpy as np
 
+MOST_KEPT_BYTES = 42_000  # of a described file's vectors. With the witness's glimpses, 100,000 photos would take 4 GB.
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (kind, key, checksum, value, PRIMARY KEY (kind, key));"
 
 
@@ -74,6 +75,9 @@ class Cache:
     def put_description(self, content: str, kind: Kind, description: Description) -> None:
         value = json.dumps(astuple(description), default=float).encode()
         self._put("description", self._key(self._keys.weights, content, kind), value)
+        if self._database:
+            statement = "DELETE FROM entries WHERE kind = 'vectors' AND key = ? AND length(value) > ?"
+            self._database.change((statement, [(self._key(self._keys.encoder, content, kind), MOST_KEPT_BYTES)]))
 
     def thumbnail(self, content: str) -> bytes | None:
         return self._get("thumbnail", content)

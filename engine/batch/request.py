@@ -17,7 +17,7 @@ from engine.errors import UsageError
 from engine.media.kinds import is_media_name
 from engine.model.bundle import Bundle
 from engine.model.describer_names import SMOLVLM, DescriberName
-from engine.model.mimic.adapter import Adapter
+from engine.model.tuned.adapter import Adapter
 from engine.outputs.existing import IfExists, Recipe
 from engine.outputs.naming import Naming
 from engine.outputs.rows import PLAIN, Affixes
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Captioner(Protocol):
-    """One that can encode in the background also has a `queue`."""
+    """One that can encode in the background also has a `queue`, and one that lacks a model `is_stopgap`."""
 
     def encode(self, frames: np.ndarray) -> np.ndarray: ...
 
@@ -94,7 +94,7 @@ class Request:
     @property
     def image_size(self) -> int:
         """The side of the square that pictures are decoded to."""
-        return self.describer.image_size(self.bundle.architecture)
+        return self.describer.image_size(self.bundle, self.fast)
 
     @cached_property
     def voices(self) -> dict[str, Style | None]:
@@ -103,7 +103,7 @@ class Request:
 
     @cached_property
     def recipes(self) -> dict[str, Recipe]:
-        adapter = None if self.fast else Adapter.find(self.bundle.folder)
+        adapter = None if self.fast else Adapter.find(self.bundle.folder, "mimic")
         mimic = [adapter.checksum] if adapter else []
         return {
             name: Recipe(
@@ -119,6 +119,8 @@ class Request:
         mode: list[object] = [{"fast": True}] if self.fast else []  # a bare word could be a term of the vocabulary
         if self.describer is DescriberName.smolvlm:
             mode.append(astuple(SMOLVLM))
+        if witness := self.describer.witness(self.bundle, self.fast):
+            mode.append({"witness": witness.checksum})
         encoder = _digest(ours, astuple(network.encoder), network.image_size, network.vector_size, *mode)
         weights = _digest(ours, self.bundle.fingerprint, *self.vocabulary, *mode)
         return CacheKeys(encoder, weights, self.frames, self.device)

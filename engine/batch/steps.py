@@ -95,7 +95,7 @@ class Steps:
         pending = [(work, work.encoding) for work in self._queued if work.encoding and not work.encoding.cancel()]
         for work, future in pending:
             if future.done() and not future.exception():
-                self._cache.put_vectors(work.result.content, work.kind, future.result())
+                self._keep_vectors(work, future.result())
 
     def _finish(self, batch: list[Work]) -> list[Result]:
         for work in batch:
@@ -183,13 +183,18 @@ class Steps:
             else:
                 assert work.media
                 work.vectors = self._captioner.encode(work.media.frames)
-            self._cache.put_vectors(work.result.content, work.kind, work.vectors)
+            self._keep_vectors(work, work.vectors)
+
+    def _keep_vectors(self, work: Work, vectors: np.ndarray) -> None:
+        if not getattr(self._captioner, "is_stopgap", False):
+            self._cache.put_vectors(work.result.content, work.kind, vectors)
 
     def _describe(self, batch: Sequence[Work]) -> None:
         clips = [work.vectors for work in batch if work.vectors is not None]
         for work, description in zip(batch, self._captioner.describe(clips), strict=True):
             work.description = description
-            self._cache.put_description(work.result.content, work.kind, description)
+            if not getattr(self._captioner, "is_stopgap", False):
+                self._cache.put_description(work.result.content, work.kind, description)
 
     def _restyle(self, style: str, batch: Sequence[Work]) -> None:
         request, descriptions = self._request, [work.description for work in batch if work.description]

@@ -5,7 +5,9 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from warnings import warn
 
+from engine.errors import ModelError
 from engine.model.bundle import BaseModel
 
 BASES_VARIABLE = "STYLECAP_BASES"
@@ -25,6 +27,16 @@ def base_folder(model: BaseModel, report: Report = silent) -> Path:
     from engine.model.download import download
 
     return download(model, report)
+
+
+def optional_base(model: BaseModel, report: Report, loss: str) -> Path | None:
+    """None if it can't be had, so that a machine with the other models, and no network, still captions."""
+    try:
+        return base_folder(model, report)
+    except ModelError as error:
+        notify: Report = warn if report is silent else report
+        notify(f"{error} Until then, {loss}.")
+        return None
 
 
 def find_base(model: BaseModel) -> Path | None:

@@ -7,22 +7,24 @@ from functools import cache, cached_property, partial
 import numpy as np
 import torch
 
-from engine.model.bases import Report, silent
+from engine.model.bases import Report, base_folder, silent
 from engine.model.bundle import Bundle
 from engine.model.describer import FAST_DESCRIBING, Describer
 from engine.model.device import batch_size_for, release_freed_memory, resolve_device, thread_count
-from engine.model.encoder import ImageEncoder, OnnxProjector
+from engine.model.encoder import OnnxProjector
 from engine.model.encoding_queue import EncodingQueue
 from engine.model.graphs import Graphs, graphs_use_cuda
 from engine.model.halving import Halving, Item, Outcome
-from engine.model.mimic.adapter import Adapter
 from engine.model.mimic.sampling import load_mimic
 from engine.model.one_pass import caption_in_one_pass
 from engine.model.packing import ADAPTED, NETWORK, WORD_CHANCES
 from engine.model.prepared import number_type
 from engine.model.ranking import FAST_RESTYLING
 from engine.model.restyler import Restyler
+from engine.model.tuned.adapter import Adapter
+from engine.model.viewer import Viewer
 from engine.model.voice import learn_voice, style_points, style_states
+from engine.model.witness.search import Witness
 from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
 from engine.values import Description, Runtime, Style, Styled, Wording
@@ -35,14 +37,23 @@ class Captioner:
     """On a CPU, no result depends on the others in a call, or on their order."""
 
     def __init__(
-        self, bundle: Bundle, graphs: Graphs, runtime: Runtime, report: Report = silent, pictures: bool = False
+        self,
+        bundle: Bundle,
+        graphs: Graphs,
+        runtime: Runtime,
+        report: Report = silent,
+        pictures: bool = False,
+        witness: Adapter | None = None,
     ) -> None:
         """If `pictures` are expected, a spare thread opens the encoder while the text networks load."""
         self.bundle, self.graphs, self.runtime = bundle, graphs, runtime
         self.batches, self._threads = Halving(batch_size_for(runtime), report), thread_count(runtime)
         torch.set_num_threads(self._threads)
         device = resolve_device(runtime)
-        self._open_encoder: Callable[[], ImageEncoder] = partial(ImageEncoder, graphs.image_encoder, runtime, report)
+        self.is_stopgap = bool(pictures and witness and not graphs.eye)  # G stands in, so nothing should be cached
+        self._open_encoder: Callable[[], Viewer] = partial(
+            Viewer, graphs, bundle.architecture.image_size, runtime, report
+        )
         if pictures and self._threads > 1:
             opener = ThreadPoolExecutor(1)
             self._open_encoder = opener.submit(self._open_encoder).result
@@ -54,7 +65,9 @@ class Captioner:
         self.describer = Describer(
             writer, OnnxProjector(graphs.projector, runtime), chances, bundle.architecture.concept_words
         )
-        adapter = None if runtime.fast else Adapter.find(bundle.folder)
+        if witness and graphs.eye:
+            self.describer.witness = cache(partial(Witness, witness, base_folder(witness.base), device, numbers))
+        adapter = None if runtime.fast else Adapter.find(bundle.folder, "mimic")
         self.restyler = Restyler(
             load(adapted=True) if ADAPTED + NETWORK in bundle.checksums else writer,
             cache(partial(load_mimic, adapter, device, numbers, report)),
@@ -63,17 +76,16 @@ class Captioner:
             self.describer.settings, self.restyler.settings = FAST_DESCRIBING, FAST_RESTYLING
         self.queue: EncodingQueue | None = None  # where encoding in the background pays
         if (on_gpu := graphs_use_cuda(runtime)) or self._threads in SHARED_THREADS:
-            self.queue = EncodingQueue(self.encode, self.batches.size if on_gpu else 1)
+            self.queue = EncodingQueue(self.encode, self.batches.size if on_gpu and not graphs.eye else 1)
 
     @cached_property
-    def _encoder(self) -> ImageEncoder:
+    def _encoder(self) -> Viewer:
         encoder = self._open_encoder()
         release_freed_memory()
         return encoder
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
-        """uint8 RGB (frames, size, size, 3) to unit vectors, in float16 as the cache keeps them."""
-        return self._encoder(frames).astype(np.float16)
+        return self._encoder(frames)
 
     def describe(self, clips: Sequence[np.ndarray]) -> list[Description]:
         return self._in_batches(self.describer, clips)

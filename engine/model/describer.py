@@ -23,6 +23,8 @@ from engine.model.risk import word_risk
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
 from engine.model.search import Plan, Request
+from engine.model.witness.glimpses import glimpses_in
+from engine.model.witness.search import Sight, Witness
 from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
 from engine.values import Description
@@ -56,16 +58,24 @@ class DescribeSettings:
 
 
 FAST_DESCRIBING = DescribeSettings(beams=3)
+WITNESS_DESCRIBING = DescribeSettings(beams=3)
 
 
 @dataclass(frozen=True)
-class Reading:
+class Look:
+    """What the encoder's vectors say of a picture."""
+
+    frames: np.ndarray  # the steady ones
+    concepts: list[str]
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class Reading(Look):
     """A picture as E_c has read it."""
 
     states: Tensor
     prompt: list[int]
-    concepts: list[str]
-    evidence: Evidence
 
 
 class Describer:
@@ -73,8 +83,10 @@ class Describer:
         self, writer: Writer, project: Callable[[np.ndarray], np.ndarray], chances: WordChances, concept_words: int
     ) -> None:
         self.writer, self.project, self.chances, self.concept_words = writer, project, chances, concept_words
-        self.settings = DescribeSettings()
+        self.settings, self.witness_settings = DescribeSettings(), WITNESS_DESCRIBING
+        self.witness: Callable[[], Witness] | None = None  # loads it
         self.concepts, self.lexicon, self.terms = writer.concepts, writer.lexicon, dict[str, str]()
+        self._vector_size = writer.concepts.vectors.shape[1]
 
     def look_for(self, terms: Sequence[str], text_vectors: np.ndarray) -> None:
         """Add the user's own things to the concepts, and their words to those that a caption may use."""
@@ -83,31 +95,53 @@ class Describer:
         self.terms = {term.lower(): term for term in terms}
 
     def __call__(self, clips: Sequence[np.ndarray]) -> list[Description]:
-        readings, plain = self.read(clips), self.writer.network.plain_style
-        requests = [Request(r.states + plain, r.prompt, self._rules(r), MOST_TOKENS) for r in readings]
-        found = self.writer.searcher.search(requests, Plan(self.settings.beams))
+        """G describes the clips that have no glimpses, and those for which the witness finishes no draft."""
+        described = self._by_witness(clips)
+        rest = iter(self._by_generator([clip for clip, done in zip(clips, described, strict=True) if not done]))
+        return [done or next(rest) for done in described]
+
+    def _by_witness(self, clips: Sequence[np.ndarray]) -> list[Description | None]:
+        described: list[Description | None] = [None] * len(clips)
+        settings, glimpses = self.witness_settings, [glimpses_in(clip, self._vector_size) for clip in clips]
+        looks = {number: self._look(clip) for number, clip in enumerate(clips) if len(glimpses[number])}
+        if not (looks and self.witness):
+            return described
+        sights = [Sight(glimpses[n], look.concepts, self._rules(look, settings)) for n, look in looks.items()]
+        for (number, look), drafts in zip(looks.items(), self.witness().drafts(sights, settings.beams), strict=True):
+            described[number] = self._conclude(drafts, look, settings) if drafts else None
+        return described
+
+    def _by_generator(self, clips: Sequence[np.ndarray]) -> list[Description]:
+        readings, plain, settings = self.read(clips), self.writer.network.plain_style, self.settings
+        requests = [Request(r.states + plain, r.prompt, self._rules(r, settings), MOST_TOKENS) for r in readings]
+        found = self.writer.searcher.search(requests, Plan(settings.beams))
         for number, request in enumerate(requests):
             if not found[number]:  # every beam began on a wanted word, and could not finish it
                 retry = replace(request, rules=replace(request.rules, wanted={}))
-                [found[number]] = self.writer.searcher.search([retry], Plan(self.settings.beams))
-        return [self._conclude(drafts, r.evidence, r.concepts) for drafts, r in zip(found, readings, strict=True)]
+                [found[number]] = self.writer.searcher.search([retry], Plan(settings.beams))
+        return [self._conclude(drafts, reading, settings) for drafts, reading in zip(found, readings, strict=True)]
+
+    def _look(self, clip: np.ndarray) -> Look:
+        frames = steady_frames(clip[:, : self._vector_size].astype(np.float32))
+        evidence = Evidence(self.concepts, self.chances, unit(frames.mean(0)), self.writer.realms)
+        return Look(frames, self.concepts.best(evidence.scores, max(self.concept_words, KEYWORDS)), evidence)
 
     def read(self, clips: Sequence[np.ndarray]) -> list[Reading]:
-        writer, network = self.writer, self.writer.network
-        frames = [steady_frames(clip.astype(np.float32)) for clip in clips]
-        evidence = [Evidence(self.concepts, self.chances, unit(clip.mean(0)), writer.realms) for clip in frames]
-        concepts = [self.concepts.best(seen.scores, max(self.concept_words, KEYWORDS)) for seen in evidence]
-        texts = (concept_prompt(best[: self.concept_words]) for best in concepts)
+        writer, network, looks = self.writer, self.writer.network, [self._look(clip) for clip in clips]
+        texts = (concept_prompt(look.concepts[: self.concept_words]) for look in looks)
         prompts = [writer.vocabulary.encode(text, writer.vocabulary.symbols([text])) for text in texts]
         inputs = [
-            torch.cat([torch.from_numpy(self.project(clip)).to(network.head.device), network.embed(prompt)])
-            for clip, prompt in zip(frames, prompts, strict=True)
+            torch.cat([torch.from_numpy(self.project(look.frames)).to(network.head.device), network.embed(prompt)])
+            for look, prompt in zip(looks, prompts, strict=True)
         ]
         states = encode_apart(network.content_extractor, inputs)
-        return [Reading(*parts) for parts in zip(states, prompts, concepts, evidence, strict=True)]
+        return [
+            Reading(look.frames, look.concepts, look.evidence, own, prompt)
+            for look, own, prompt in zip(looks, states, prompts, strict=True)
+        ]
 
-    def _rules(self, reading: Reading) -> Rules:
-        settings, evidence = self.settings, reading.evidence
+    def _rules(self, look: Look, settings: DescribeSettings) -> Rules:
+        evidence = look.evidence
 
         def merit(word: str, before: Sequence[str]) -> float:
             earned, support = settings.word_reward, evidence.support(word)
@@ -124,11 +158,11 @@ class Describer:
                 return earned + settings.doubt_penalty * margin / settings.support_floor
             return earned + settings.support_reward * margin / (1 - settings.support_floor)
 
-        banned = OFFENSIVE | PERSONAL | (MEDIUM - set(map(singular, words_of(" ".join(reading.concepts)))))
-        own = " ".join(concept for concept in reading.concepts if concept in self.terms)
+        banned = OFFENSIVE | PERSONAL | (MEDIUM - set(map(singular, words_of(" ".join(look.concepts)))))
+        own = " ".join(concept for concept in look.concepts if concept in self.terms)
         banned -= set(map(singular, words_of(own)))  # a blue tit, an African elephant
         vocabulary = self.writer.vocabulary
-        spellings = vocabulary.spellings(vocabulary.symbols([concept_prompt(reading.concepts)]))
+        spellings = vocabulary.spellings(vocabulary.symbols([concept_prompt(look.concepts)]))
         wanted = {word: settings.subject_reward * clear for word, clear in evidence.rare_subject().items()}
         return Rules(self.writer.spell, self.lexicon, banned, spellings, word_uses=1, merit=merit, wanted=wanted)
 
@@ -141,12 +175,13 @@ class Describer:
             return f"{before[-1]} {singular(word)}" not in table.numbers and f"{before[-1]} {word}" not in table.numbers
         return bool(evidence.chance(link[0])) and word not in evidence.subject
 
-    def _conclude(self, drafts: list[Draft], evidence: Evidence, concepts: list[str]) -> Description:
+    def _conclude(self, drafts: list[Draft], look: Look, settings: DescribeSettings) -> Description:
+        evidence, concepts = look.evidence, look.concepts
         keywords = tuple(self.terms.get(concept, concept) for concept in concepts[:KEYWORDS])
         if not drafts:
             return Description(as_sentence(keywords[0]), keywords, 0.0)
-        best = max(drafts, key=lambda draft: draft.likelihood + self.settings.final_merit * draft.merit)
-        hedged = hedge(best, evidence, self.settings.most_risk)
+        best = max(drafts, key=lambda draft: draft.likelihood + settings.final_merit * draft.merit)
+        hedged = hedge(best, evidence, settings.most_risk)
         text = mended(hedged.text, evidence.table, self.writer.links)
         if (specific := named(text, evidence, self.writer.kinds)) != text:
             text, hedged = specific, hedged._replace(risks=[*hedged.risks, NAMING_RISK])

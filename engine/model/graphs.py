@@ -21,6 +21,7 @@ FATAL_ONLY = 4  # errors reach us as exceptions; ONNX Runtime need not print the
 class Graphs:
     image_encoder: Path
     projector: Path
+    eye: Path | None = None  # the witness's
 
 
 def import_onnxruntime() -> ModuleType:

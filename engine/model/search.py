@@ -146,6 +146,14 @@ def likeliest(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return best, chosen.gather(1, places // BLOCK) * BLOCK + places % BLOCK, totals + peaks[:, 0]
 
 
+def options_in(logits: Tensor) -> list[list[Option]]:
+    """Each row's likeliest tokens, best first."""
+    rows = zip(*(part.tolist() for part in likeliest(logits)), strict=True)
+    return [
+        [(value - total, token) for value, token in zip(values, tokens, strict=True)] for values, tokens, total in rows
+    ]
+
+
 def _start(request: Request, plan: Plan) -> list[Draft | None]:
     samples = len(plan.temperatures) or 1
     idle = plan.width - samples + -len(request.guides) % GUIDE_STEP
@@ -153,11 +161,17 @@ def _start(request: Request, plan: Plan) -> list[Draft | None]:
 
 
 def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
-    width = len(item.alive)
+    return [*beam_moves(item.request.rules, item.alive, options, len(item.alive), item.finished)]
+
+
+def beam_moves(
+    rules: Rules, alive: Sequence[Draft | None], options: Sequence[Sequence[Option]], width: int, finished: list[Draft]
+) -> list[tuple[int, int, Draft]]:
+    """One step of a beam search. Drafts that end join `finished`; with no moves, the search is over."""
     ranked = sorted(
         (
             (draft.likelihood + draft.merit + likelihood, slot, token, likelihood, draft)
-            for slot, draft in enumerate(item.alive)
+            for slot, draft in enumerate(alive)
             if draft
             for likelihood, token in options[slot]
         ),
@@ -165,20 +179,20 @@ def _beam(item: _Item, options: list[list[Option]]) -> list[Move]:
     )
     grown: list[tuple[int, int, Draft]] = []
     for _, slot, token, likelihood, draft in ranked:
-        if longer := item.request.rules.extend(draft, token, likelihood):
+        if longer := rules.extend(draft, token, likelihood):
             grown.append((slot, token, longer))
-            if len(grown) == 3 * width and not item.request.rules.wanted:
+            if len(grown) == 3 * width and not rules.wanted:
                 break
-    moves: list[Move] = []
+    moves = []
     for slot, token, longer in sorted(grown, key=lambda move: -move[2].likelihood - move[2].merit):
         if token == END:
-            item.finished.append(longer)
+            finished.append(longer)
         else:
             moves.append((slot, token, longer))
             if len(moves) == width:
                 break
-    best = max((draft.likelihood + draft.merit for draft in item.finished), default=-math.inf)
-    return moves if any(draft and draft.likelihood + draft.merit > best - PATIENCE for _, _, draft in moves) else []
+    best = max((draft.likelihood + draft.merit for draft in finished), default=-math.inf)
+    return moves if any(draft.likelihood + draft.merit > best - PATIENCE for _, _, draft in moves) else []
 
 
 def _sample(item: _Item, options: list[list[Option]], plan: Plan) -> list[Move]:

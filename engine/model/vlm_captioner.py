@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from PIL import Image
 
-from engine.model.clips import steady_frames
+from engine.model.clips import typical_frames
 from engine.model.english import words_of
 from engine.model.evidence import Evidence
 from engine.model.vlm_wording import Answer, tidy_caption
@@ -36,10 +35,8 @@ class VlmCaptioner:
         return self._load_vlm()
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
-        size = self._captioner.bundle.architecture.image_size
-        small = [Image.fromarray(frame).resize((size, size), Image.Resampling.BICUBIC) for frame in frames]
-        vectors = self._captioner.encode(np.stack([np.asarray(frame) for frame in small]))
-        return _with_answer(vectors, self._ask(frames[_typical_frame(vectors)]))
+        vectors = self._captioner.encode(frames)
+        return _with_answer(vectors, self._ask(frames[typical_frames(vectors, 1)[0]]))
 
     @torch.inference_mode()
     def describe(self, clips: Sequence[np.ndarray]) -> list[Description]:
@@ -73,12 +70,6 @@ def _with_answer(vectors: np.ndarray, answer: Answer) -> np.ndarray:
 def _answer_in(clip: np.ndarray) -> Answer:
     columns = clip[0, -ANSWER_COLUMNS:]
     return Answer(columns[1:].astype(np.uint8).tobytes().rstrip(b"\0").decode(errors="ignore"), float(columns[0]))
-
-
-def _typical_frame(vectors: np.ndarray) -> int:
-    """The frame most like the rest, which is no title card or cutaway."""
-    frames = vectors.astype(np.float32)
-    return int(np.einsum("fv,v->f", frames, steady_frames(frames).mean(0)).argmax())
 
 
 def _confidence(plain: str, likelihood: float, evidence: Evidence) -> float:

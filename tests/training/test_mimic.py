@@ -3,10 +3,12 @@ import random
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import torch
+from tokenizers import Tokenizer
 from typer.testing import CliRunner
 
 from engine.errors import ModelError
@@ -14,19 +16,23 @@ from engine.folders import models_dir
 from engine.model.bases import silent
 from engine.model.bundle import BaseModel, Bundle
 from engine.model.linears import has_int8
-from engine.model.mimic.adapter import CHANGES, MANIFEST, Adapter
-from engine.model.mimic.llama import HEAD, Checkpoint
-from engine.model.mimic.matrices import load_llama
 from engine.model.mimic.sampling import load_mimic
+from engine.model.tuned.adapter import Adapter, files_of
+from engine.model.tuned.llama import HEAD
+from engine.model.tuned.matrices import load_llama
+from engine.model.tuned.pieces import Pieces
 from stylecap_cli.main import app
 from tests.tiny_llama import make_mimic_recipe
 from tests.tiny_training import make_corpus
+from training import adapters as tuning
+from training.adapters import NO_TARGET
 from training.checkpoint import load_tensors
-from training.mimic import tuning
-from training.mimic.lessons import NO_TARGET, Lesson, Lessons, row_of
+from training.mimic.lessons import Lesson, Lessons, row_of
 from training.mimic.recipe import load_mimic_recipe
+from training.mimic.tuning import mimic_job
 from training.text_corpus import load_corpus
 
+MANIFEST, CHANGES = files_of(Path(), "mimic")
 CPU = torch.device("cpu")
 LESSON = Lesson(["A dog. How nice!"], [("A cat.", "A cat. How nice!"), ("A red boat.", "A red boat. How nice!")])
 needs_int8 = pytest.mark.skipif(not has_int8(), reason="int8 matrices need an x86 processor")
@@ -54,26 +60,26 @@ def own_models(tmp_path, monkeypatch):
 def adapters(tiny):
     recipe = load_mimic_recipe(tiny.recipe)
     lessons = Lessons(load_corpus(tiny.corpus), recipe.mix, recipe.targets)
-    return tuning.Adapters(Checkpoint(tiny.base), recipe, lessons, CPU)
+    return mimic_job(tiny.base, lessons, recipe, CPU)[1]
 
 
 def test_it_learns_and_makes_a_whole_weights_folder(tiny):
     first, last = map(float, re.findall(r"val loss ([\d.]+)", tiny.result.stderr))
     assert last < first
     assert Bundle.open(tiny.out).fingerprint == Bundle.open().fingerprint
-    assert Adapter.find(tiny.out).base.name == str(tiny.base)
+    assert Adapter.find(tiny.out, "mimic").base.name == str(tiny.base)
 
 
 def test_a_stopped_run_goes_on_to_the_same_weights(tiny, tmp_path):
     assert "Time is up" in train(tiny, tmp_path, "--minutes", "0").stderr
     assert "Resuming mimic from step 1" in train(tiny, tmp_path).stderr
-    assert Adapter.find(tmp_path).checksum == Adapter.find(tiny.out).checksum
+    assert Adapter.find(tmp_path, "mimic").checksum == Adapter.find(tiny.out).checksum
 
 
 @pytest.mark.parametrize("numbers", ["float32", pytest.param("int8", marks=needs_int8)])
 def test_captioning_gets_the_model_that_training_made(tiny, numbers):
-    row = row_of(LESSON, adapters(tiny).tokenizer, CPU)
-    llama, wanted = load_llama(Adapter.find(tiny.out), tiny.base, "cpu", numbers), row.targets != NO_TARGET
+    row = row_of(LESSON, Pieces(tiny.base), CPU)
+    llama, wanted = load_llama(Adapter.find(tiny.out, "mimic"), tiny.base, "cpu", numbers), row.targets != NO_TARGET
     logits = llama.linears[HEAD](tuning._states(llama, row))
     packed = torch.nn.functional.cross_entropy(logits[wanted], row.targets[wanted])
     trained = adapters(tiny)
@@ -88,7 +94,7 @@ def test_captioning_gets_the_model_that_training_made(tiny, numbers):
 def test_int8_gradients_agree_with_float(tiny, monkeypatch):
     def gradient():
         model = adapters(tiny)
-        model.loss(row_of(LESSON, model.tokenizer, CPU)).backward()
+        model.loss(row_of(LESSON, Pieces(tiny.base), CPU)).backward()
         return torch.cat([up.grad.flatten() for up in model.ups])
 
     rounded = gradient()
@@ -97,8 +103,8 @@ def test_int8_gradients_agree_with_float(tiny, monkeypatch):
 
 
 def test_a_rewrite_sees_the_examples_but_no_other_rewrite(tiny):
-    tokenizer = adapters(tiny).tokenizer
-    row = row_of(LESSON, tokenizer, CPU)
+    tokenizer = Tokenizer.from_file(str(tiny.base / "tokenizer.json"))
+    row = row_of(LESSON, Pieces(tiny.base), CPU)
     seen = tokenizer.decode(row.tokens[row.sees[-1]].tolist())
     assert ("dog" in seen, "cat" in seen, "boat" in seen) == (True, False, True)
     assert tokenizer.decode(row.targets[row.targets != NO_TARGET].tolist()) == "".join(
@@ -119,11 +125,11 @@ def test_lessons_hold_no_held_out_style():
 
 @needs_int8
 def test_damaged_int8_matrices_are_made_again(tiny):
-    load_llama(Adapter.find(tiny.out), tiny.base, "cpu", "int8")
+    load_llama(Adapter.find(tiny.out, "mimic"), tiny.base, "cpu", "int8")
     [kept] = models_dir().glob("mimic-*/1.up")
     whole = kept.read_bytes()
     kept.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
-    load_llama(Adapter.find(tiny.out), tiny.base, "cpu", "int8")
+    load_llama(Adapter.find(tiny.out, "mimic"), tiny.base, "cpu", "int8")
     assert kept.read_bytes() == whole
 
 
@@ -136,7 +142,7 @@ def test_unusable_files_are_a_clear_error(tiny, tmp_path, name, content, message
         shutil.copy(tiny.out / own, tmp_path)
     (tmp_path / name).write_text(content)
     with pytest.raises(ModelError, match=message):
-        Adapter.find(tmp_path).read()
+        Adapter.find(tmp_path, "mimic").changes_file()
 
 
 def test_without_its_base_model_the_mimic_is_left_out_with_a_notice(tmp_path, monkeypatch):
@@ -147,15 +153,15 @@ def test_without_its_base_model_the_mimic_is_left_out_with_a_notice(tmp_path, mo
     manifest = {"format_version": 1, "base": {"name": "someone/absent", "revision": "1"}, "checksum": ""}
     (tmp_path / MANIFEST).write_text(json.dumps(manifest))
     notices = []
-    assert load_mimic(Adapter.find(tmp_path), "cpu", "float32", notices.append) is None
+    assert load_mimic(Adapter.find(tmp_path, "mimic"), "cpu", "float32", notices.append) is None
     assert "doctor --download" in notices[-1]
     with pytest.warns(UserWarning, match="less well"):
-        load_mimic(Adapter.find(tmp_path), "cpu", "float32", silent)
+        load_mimic(Adapter.find(tmp_path, "mimic"), "cpu", "float32", silent)
 
 
 def test_a_damaged_base_model_is_a_clear_error(tiny, tmp_path):
     base = shutil.copytree(tiny.base, tmp_path / "base")
     (base / "model.safetensors").write_bytes(b"cut")
-    adapter = replace(Adapter.find(tiny.out), base=BaseModel(str(base), "local"))
+    adapter = replace(Adapter.find(tiny.out, "mimic"), base=BaseModel(str(base), "local"))
     with pytest.raises(ModelError, match="can't be loaded"):
         load_mimic(adapter, "cpu", "float32", silent)

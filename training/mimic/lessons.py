@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import torch
-from tokenizers import Tokenizer
-from torch import Tensor
 
 from engine.model.mimic.prompt import END, answer, opening, question
+from engine.model.tuned.pieces import Pieces
+from training.adapters import Branch, Row, row_from
 from training.augment import Augmenter, untidy
 from training.learnable import learnable_rewrites
 from training.mimic.recipe import Mix
@@ -17,19 +17,11 @@ from training.text_corpus import Corpus
 
 EXAMPLE_COUNTS = (1, 2, 3, 4, 5, 5, 5, 5, 5, 6)
 FEW_REWRITES = 15  # a style with no more than these mostly shows its loose sentences, and keeps them all as targets
-NO_TARGET = -1
 
 
 class Lesson(NamedTuple):
     examples: Sequence[str]
     pairs: Sequence[tuple[str, str]]  # a plain caption and its rewrite
-
-
-class Row(NamedTuple):
-    tokens: Tensor
-    positions: Tensor
-    sees: Tensor  # (tokens, tokens)
-    targets: Tensor  # the next token, within a rewrite
 
 
 class Lessons:
@@ -65,18 +57,7 @@ class Lessons:
         return lessons
 
 
-def row_of(lesson: Lesson, tokenizer: Tokenizer, device: torch.device) -> Row:
-    def encode(text: str) -> list[int]:
-        return tokenizer.encode(text, add_special_tokens=False).ids
-
-    tokens = encode(opening(lesson.examples))
-    start = len(tokens)
-    positions, owners, targets = list(range(start)), [0] * start, [NO_TARGET] * start
-    for number, (plain, text) in enumerate(lesson.pairs, 1):
-        asked, answered = encode(question(plain)), encode(answer(text))
-        tokens += asked + answered
-        positions += range(start, start + len(asked + answered))
-        owners += [number] * len(asked + answered)
-        targets += [NO_TARGET] * (len(asked) - 1) + answered + encode(END)
-    flat, placed, owned, wanted = (torch.tensor(part, device=device) for part in (tokens, positions, owners, targets))
-    return Row(flat, placed, ((owned[:, None] == owned) | (owned == 0)).tril(), wanted)
+def row_of(lesson: Lesson, pieces: Pieces, device: torch.device) -> Row:
+    encode = pieces.encode
+    rewrites = [Branch(encode(question(plain)), encode(answer(text)) + encode(END)) for plain, text in lesson.pairs]
+    return row_from(Branch(encode(opening(lesson.examples)), branches=rewrites), device)

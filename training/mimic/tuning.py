@@ -1,116 +1,35 @@
-"""Low-rank adapters on a frozen language model. On x86 its products are int8 both ways, which saves a third."""
+"""The mimic's training job."""
 
 import random
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import torch
-from tokenizers import Tokenizer
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, scaled_dot_product_attention
+from torch import Tensor
 
-from engine.model.bundle import BaseModel
-from engine.model.linears import ByteLinear, Levels, has_int8
-from engine.model.mimic.adapter import write_adapter
-from engine.model.mimic.llama import HEAD, Checkpoint, Linear, Llama
+from engine.model.tuned.llama import Checkpoint
+from engine.model.tuned.pieces import Pieces
+from training.adapters import CALIBRATION_ROWS, Adapters, Row
 from training.loop import Job
-from training.mimic.lessons import NO_TARGET, Lessons, Row, row_of
+from training.mimic.lessons import Lessons, row_of
 from training.mimic.recipe import MimicRecipe
 
-GAIN = 2.0  # of an adapter's output
-CALIBRATION_ROWS = 3
 
+def mimic_job(base: Path, lessons: Lessons, recipe: MimicRecipe, device: torch.device) -> tuple[Job, Adapters]:
+    pieces = Pieces(base)
 
-class _Int8Product(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, x: Tensor, onward: Linear, back: Linear) -> Tensor:
-        context.back = back
-        return onward(x)
+    def rows(rng: random.Random, count: int) -> list[Row]:
+        return [row_of(lessons.draw(rng), pieces, device) for _ in range(count)]
 
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return context.back(gradients[0].contiguous()), None, None
+    torch.manual_seed(recipe.seed)
+    adapters = Adapters(
+        Checkpoint(base), recipe.rank, recipe.layers, rows(random.Random(recipe.seed), CALIBRATION_ROWS)
+    )
 
-
-class Adapters(nn.Module):
-    """What training changes, and the typical sizes of each matrix's inputs, which int8 needs."""
-
-    def __init__(self, checkpoint: Checkpoint, recipe: MimicRecipe, lessons: Lessons, device: torch.device) -> None:
-        super().__init__()
-        self.tokenizer = Tokenizer.from_file(str(checkpoint.path.with_name("tokenizer.json")))
-        self.device, chance = device, random.Random(recipe.seed)
-        matrices = {name: checkpoint.matrix(name).to(device) for name in checkpoint.names}
-        rows = [row_of(lessons.draw(chance), self.tokenizer, device) for _ in range(CALIBRATION_ROWS)]
-        self.sizes = _input_sizes(checkpoint, matrices, rows)
-        self.tuned = checkpoint.names[:-1][-4 * recipe.layers :]
-        torch.manual_seed(recipe.seed)
-        shapes = [matrices[name].shape for name in self.tuned]
-        self.downs = nn.ParameterList(torch.randn(recipe.rank, ins) / (3 * ins) ** 0.5 for _, ins in shapes).to(device)
-        self.ups = nn.ParameterList(torch.zeros(outs, recipe.rank) for outs, _ in shapes).to(device)
-        self._llama = Llama(checkpoint, lambda name: self._linear(name, matrices.pop(name)), device.type)
-
-    def pack(self, folder: Path, base: BaseModel) -> None:
-        parts = zip(self.tuned, self.ups, self.downs, strict=True)
-        factors = {name: (GAIN * up.numpy(force=True).T, down.numpy(force=True)) for name, up, down in parts}
-        write_adapter(folder, base, factors, {name: sizes.numpy() for name, sizes in self.sizes.items()})
-
-    def loss(self, row: Row) -> Tensor:
-        with torch.autocast(self.device.type, enabled=self.device.type == "cuda"):
-            wanted = row.targets != NO_TARGET
-            return cross_entropy(self._llama.linears[HEAD](_states(self._llama, row)[wanted]), row.targets[wanted])
-
-    def _linear(self, name: str, matrix: Tensor) -> Linear:
-        frozen = self._frozen(name, matrix)
-        if name not in self.tuned:
-            return frozen
-        up, down = (part[self.tuned.index(name)] for part in (self.ups, self.downs))
-        return lambda x: torch.addmm(frozen(x), x @ down.T, up.T, alpha=GAIN)
-
-    def _frozen(self, name: str, matrix: Tensor) -> Linear:
-        if not (matrix.is_cpu and has_int8()):
-            return lambda x: x @ matrix.T
-        onward = ByteLinear(Levels.of(matrix, self.sizes[name]))
-        if name == HEAD:  # rounding its gradient would drop all the unlikely tokens
-            return lambda x: _Int8Product.apply(x, onward, lambda gradient: gradient @ matrix)
-        if name not in self.tuned:
-            return onward
-        back = ByteLinear(Levels.of(matrix.T.contiguous(), torch.ones(len(matrix))))
-        return lambda x: _Int8Product.apply(x, onward, back)
-
-
-def mimic_job(adapters: Adapters, lessons: Lessons, recipe: MimicRecipe) -> Job:
     def losses(rng: random.Random) -> Iterator[tuple[str, Tensor]]:
-        rows = [row_of(lessons.draw(rng), adapters.tokenizer, adapters.device) for _ in range(recipe.rows)]
-        yield "loss", torch.stack([adapters.loss(row) for row in rows]).mean()
+        yield "loss", adapters.mean_loss(rows(rng, recipe.rows))
 
     def validate() -> dict[str, float]:
-        rows = [row_of(lesson, adapters.tokenizer, adapters.device) for lesson in lessons.validation()]
-        return {"val loss": sum(float(adapters.loss(row)) for row in rows) / len(rows)}
+        return {"val loss": float(adapters.mean_loss([row_of(own, pieces, device) for own in lessons.validation()]))}
 
-    return Job("mimic", adapters, recipe.schedule, recipe.seed, losses, validate)
-
-
-def _states(llama: Llama, row: Row) -> Tensor:
-    def attend(layer: int, *parts: Tensor) -> Tensor:
-        queries, keys, values = (part.transpose(0, 1)[None] for part in parts)
-        return scaled_dot_product_attention(queries, keys, values, row.sees, enable_gqa=True)[0].transpose(0, 1)
-
-    return llama.states(row.tokens, row.positions, attend)
-
-
-@torch.no_grad()
-def _input_sizes(checkpoint: Checkpoint, matrices: dict[str, Tensor], rows: list[Row]) -> dict[str, Tensor]:
-    squares = dict.fromkeys(matrices, torch.tensor(0.0))
-
-    def watched(name: str) -> Linear:
-        def linear(x: Tensor) -> Tensor:
-            squares[name] = squares[name] + x[1:].square().mean(0).cpu()  # a first token's are huge, and its own
-            return x @ matrices[name].T
-
-        return linear
-
-    llama = Llama(checkpoint, watched, matrices[HEAD].device.type)
-    for row in rows:
-        llama.linears[HEAD](_states(llama, row))
-    return {name: (total / len(rows)).sqrt() for name, total in squares.items()}
+    return Job("mimic", adapters, recipe.schedule, recipe.seed, losses, validate), adapters

@@ -7,20 +7,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
-from warnings import warn
 
-from engine.errors import ModelError
-from engine.model.bases import Report, base_folder, silent
+from engine.model.bases import Report, optional_base
 from engine.model.english import FUNCTION_WORDS, words_of
 from engine.model.mimic import prompt
-from engine.model.mimic.adapter import Adapter
-from engine.model.mimic.llama import HEAD
-from engine.model.mimic.matrices import load_llama
-from engine.model.mimic.pieces import Pieces, signs_of
-from engine.model.mimic.trees import ROOT, Node, Opening, Trees
 from engine.model.prepared import NumberType
 from engine.model.rules import Draft, Rules
-from engine.model.search import Option, likeliest
+from engine.model.search import Option, options_in
+from engine.model.tuned.adapter import Adapter
+from engine.model.tuned.llama import HEAD
+from engine.model.tuned.matrices import load_llama, loading
+from engine.model.tuned.pieces import Pieces, signs_of
+from engine.model.tuned.trees import ROOT, Node, Opening, Trees
 
 MOST_OPENING, MOST_QUESTION = 1200, 96  # tokens; longer ones are left to G
 NEAR = 3.5  # in nats. A sample ends, unfinished, where the rules bar every token so near to the likeliest.
@@ -117,10 +115,7 @@ class Mimic:
             return
         asked = sorted({(tree, sample.node) for tree, item in ready for sample in item.alive})
         logits = self._llama.linears[HEAD](states[[rows[place] for place in asked]])
-        options = {
-            place: [(value - total, token) for value, token in zip(values, tokens, strict=True)]
-            for place, values, tokens, total in zip(asked, *(part.tolist() for part in likeliest(logits)), strict=True)
-        }
+        options = dict(zip(asked, options_in(logits), strict=True))
         for tree, item in reversed(ready):
             samples, item.alive = item.alive, []
             for sample in samples:
@@ -165,18 +160,7 @@ class Mimic:
 
 
 def load_mimic(adapter: Adapter | None, device: str, numbers: NumberType, report: Report) -> Mimic | None:
-    """None without its base model, so that a machine which has the other two, and no network, still captions."""
-    if adapter is None:
+    if not (adapter and (base := optional_base(adapter.base, report, "captions follow your examples less well"))):
         return None
-    try:
-        base = base_folder(adapter.base, report)
-    except ModelError as error:
-        notify: Report = warn if report is silent else report
-        notify(f"{error} Until then, captions follow your examples less well.")
-        return None
-    try:
+    with loading(base):
         return Mimic(adapter, base, device, numbers)
-    except (ModelError, MemoryError):
-        raise
-    except Exception as error:  # the tokenizers library raises no narrower kind
-        raise ModelError(f"The model in {base} can't be loaded ({error}). Delete it to download it again.") from error

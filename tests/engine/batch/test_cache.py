@@ -2,12 +2,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
 from engine.batch import content
-from engine.batch.cache import cache_file
+from engine.batch.cache import Cache, CacheKeys, cache_file
+from engine.values import Description
 from stylecap_cli.main import app
 from tests.fake_captioner import write_weights
 from tests.library import text
@@ -136,3 +138,14 @@ def test_another_vocabulary_describes_again_from_the_same_vectors(library):
     Path("things.txt").write_text("- wren\n- jay\n")
     library.run("--vocabulary", "things.txt")
     assert "describe" not in library.calls
+
+
+def test_large_vectors_are_kept_only_until_their_file_is_described():
+    cache = Cache(CacheKeys("encoder", "weights", 8, lambda: "cpu"), pytest.fail)
+    for name, width in (("small", 768), ("large", 30_000)):
+        cache.put_vectors(name, "image", np.ones((1, width)))
+        assert cache.vectors(name)
+        cache.put_description(name, "image", Description("A cat.", (), 1.0))
+    assert (bool(cache.vectors("small")), cache.vectors("large")) == (True, None)
+    assert cache.description("large")
+    cache.close()

@@ -11,15 +11,18 @@ import skimage.data
 from PIL import Image
 from typer.testing import CliRunner
 
+from engine.batch.cache import cache_counts
 from engine.media.decode import decode
+from engine.model import bases
 from engine.model.bundle import SHIPPED, Bundle
+from engine.model.describer_names import EYE_SIZE
 from engine.model.english import content_stems, words_of
-from engine.model.mimic.adapter import CHANGES, Adapter
 from engine.model.mimic.drafting import needs_mimic
 from engine.model.recheck import recheck
 from engine.model.rules import Draft
 from engine.model.safety import OFFENSIVE, holds
 from engine.model.trimming import mentions
+from engine.model.tuned.adapter import Adapter
 from engine.styles.builtin import builtin_styles
 from engine.values import Style, Wording
 from examples.make_samples import make_samples
@@ -29,6 +32,7 @@ from stylecap_cli.options import runtime
 from training.mimic.recipe import load_mimic_recipe
 from training.recipe import load_recipe
 from training.text_corpus import load_corpus
+from training.witness.recipe import load_witness_recipe
 
 ROMANTIC = Path(__file__).parents[3] / "examples" / "romantic.txt"
 STYLES = {style.name: style for style in builtin_styles()}
@@ -72,7 +76,7 @@ def samples(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def clips(captioner, samples):
-    return {path.name: captioner.encode(decode(str(path), 224, 8).frames) for path in sorted(samples.iterdir())}
+    return {path.name: captioner.encode(decode(str(path), EYE_SIZE, 8).frames) for path in sorted(samples.iterdir())}
 
 
 def captions(captioner, style, plains=PLAINS, **wording):
@@ -82,8 +86,9 @@ def captions(captioner, style, plains=PLAINS, **wording):
 def test_the_weights_are_whole_small_and_of_the_default_recipe():
     bundle = Bundle.open()
     assert sum(bundle.file(name).stat().st_size for name in bundle.checksums) <= 40_000_000
-    assert (SHIPPED / CHANGES).stat().st_size <= 40_000_000
-    assert Adapter.find(SHIPPED).base == load_mimic_recipe().base
+    for adapter, recipe in zip(Adapter.all_in(SHIPPED), (load_mimic_recipe(), load_witness_recipe()), strict=True):
+        assert adapter.changes_file().stat().st_size <= 40_000_000
+        assert adapter.base == recipe.base
     assert (SHIPPED / "recipe.toml").read_text(encoding="utf-8") == load_recipe("default").source
 
 
@@ -122,14 +127,41 @@ def test_order_and_batch_size_change_nothing(captioner, clips, monkeypatch):
         assert run(random.Random(size).sample(list(clips), len(clips))) == together
 
 
-def test_a_stray_frame_does_not_mislead(captioner, clips):
-    clip = np.concatenate([clips["coffee.jpg"], *[clips["cat.jpg"]] * 5])
-    assert captioner.describe([clip])[0].plain == captioner.describe([clip[1:]])[0].plain
-    assert "cat" in captioner.describe([clip])[0].plain
+@pytest.mark.parametrize("size", [EYE_SIZE, 224], ids=["witness", "G"])
+def test_a_stray_frame_does_not_mislead(captioner, samples, size):
+    coffee, cat = (decode(str(samples / name), size, 1).frames for name in ("coffee.jpg", "cat.jpg"))
+    clip = np.concatenate([coffee, *[cat] * 5])
+    with_stray, without = captioner.describe([captioner.encode(clip), captioner.encode(clip[1:])])
+    assert with_stray.plain == without.plain
+    assert "cat" in with_stray.plain
+
+
+def test_the_witness_describes_what_has_a_glimpse_and_g_the_rest(captioner, clips, monkeypatch):
+    seen, bare = clips["cat.jpg"], clips["coffee.jpg"][:, : captioner.bundle.architecture.vector_size]
+    together = captioner.describe([bare, seen])
+    assert ("cup" in together[0].plain, "cat" in together[1].plain) == (True, True)
+    with monkeypatch.context() as patch:
+        patch.setattr(captioner.describer, "witness", pytest.fail)
+        assert captioner.describe([bare]) == together[:1]
+    monkeypatch.setattr(captioner.describer, "project", pytest.fail)
+    assert captioner.describe([seen]) == together[1:]
+
+
+def test_without_the_witness_g_stands_in_and_nothing_is_cached(samples, monkeypatch):
+    def offline(*arguments, **options):
+        raise OSError("no network")
+
+    find, base = bases.find_base, load_witness_recipe().base
+    monkeypatch.setattr(bases, "find_base", lambda model: None if model == base else find(model))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    result = CliRunner().invoke(app, ["caption", str(samples / "cat.jpg"), "--format", "jsonl"])
+    assert "cat" in json.loads(result.stdout)["caption"]
+    assert "doctor --download" in result.stderr
+    assert set(cache_counts(pytest.fail)) == {"file"}
 
 
 def test_a_blank_frame_and_a_logo_are_least_confident(captioner, clips):
-    logo = np.asarray(Image.fromarray(skimage.data.logo()).convert("RGB").resize((224, 224)))
+    logo = np.asarray(Image.fromarray(skimage.data.logo()).convert("RGB").resize((EYE_SIZE, EYE_SIZE)))
     others = captioner.describe([captioner.encode(frame[None]) for frame in (np.full_like(logo, 128), logo)])
     photos = captioner.describe([clips["cat.jpg"], clips["coffee.jpg"], clips["astronaut.jpg"]])
     assert max(other.confidence for other in others) < 0.3 < min(photo.confidence for photo in photos)
@@ -265,7 +297,7 @@ def test_recheck_sees_phrases_that_would_recur(captioner):
     drafts = [[Draft(text, tokens=9) for text in texts]]
     [found] = recheck(captioner.writer, captioner.restyler.voice(BEEKEEPER), ["A cat."], drafts)
     assert [candidate.stock for candidate in found] == [True, True, False]
-    plains = [f"A cat on day {number}." for number in range(40)]
+    plains = [f"A cat on day {number}." for number in range(200)]
     drafts = [[Draft(f"{plain} It is staying home.", tokens=9)] for plain in plains]
     found = recheck(captioner.writer, captioner.restyler.voice(BEEKEEPER), plains, drafts)
-    assert 20 < sum(candidate.quotes for [candidate] in found) < 40
+    assert 0.6 < np.mean([candidate.quotes for [candidate] in found]) < 0.9  # one caption in four may

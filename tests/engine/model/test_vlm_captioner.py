@@ -19,13 +19,11 @@ OURS = Description("A thing.", ("thing",), 0.25)
 class Builtin:
     """A frame's vector is its colour, and the picture supports only the word "cat"."""
 
-    bundle = SimpleNamespace(architecture=SimpleNamespace(image_size=4))
     describer = SimpleNamespace(
         read=lambda _: [SimpleNamespace(evidence=SimpleNamespace(support={"cat": 1, "dog": 0}.get))]
     )
 
     def encode(self, frames):
-        assert frames.shape[1:] == (4, 4, 3)
         return (frames[:, 0, 0] / 255).astype(np.float16)
 
     def describe(self, clips):

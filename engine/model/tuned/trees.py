@@ -1,4 +1,4 @@
-"""The mimic's attention over a style's examples and each caption's tree of samples, which share what they agree on.
+"""Attention over an opening that all captions share, and over each one's tree of drafts, which share their starts.
 
 Every product has one shape whatever the batch, and masked slots add exact zeros, so no caption depends on another.
 """
@@ -10,16 +10,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from engine.model.mimic.llama import Llama
 from engine.model.t5 import BLOCKED
+from engine.model.tuned.llama import Llama
 
 SLOTS = 32  # of a block of the cache
-SHARED_ROWS = 48  # the examples are read by so many queries at a time
+SHARED_ROWS = 48  # the opening is read by so many queries at a time
 ROOT = -1
 
 
 class Opening(NamedTuple):
-    """The examples as the mimic has read them."""
+    """The shared start of the prompt, as the model has read it."""
 
     keys: Tensor  # (layers, key heads, head size, tokens)
     values: Tensor  # (layers, key heads, tokens, head size)
@@ -51,7 +51,7 @@ class Trees:
         self.lineages: list[list[tuple[int, ...]]] = [[] for _ in range(count)]
         self._blocks: list[Tensor] = []  # each (layers, keys and values, trees, key heads, SLOTS, head size)
 
-    def grow(self, nodes: Sequence[Sequence[Node]]) -> Tensor:
+    def grow(self, nodes: Sequence[Sequence[Node]], pictures: Tensor | None = None) -> Tensor:
         """Add up to `width` nodes to each tree, and return the state after each, in order."""
         places, lineages = [], []
         for tree, own in enumerate(nodes):
@@ -91,7 +91,8 @@ class Trees:
             return from_own.add_(_times_shared(shares[..., :start], self.opening.values[layer]))
 
         tokens = torch.tensor([node.token for own in nodes for node in own])
-        return self.llama.states(tokens, torch.tensor([start + len(line) - 1 for line in lineages]), attend)
+        positions = torch.tensor([start + len(line) - 1 for line in lineages])
+        return self.llama.states(tokens, positions, attend, pictures)
 
     def drop(self, tree: int) -> None:
         """The last tree takes its place."""

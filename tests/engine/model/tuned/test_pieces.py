@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.model.mimic.pieces import Pieces, signs_of
+from engine.model.tuned.pieces import Pieces, signs_of
 from tests.tiny_llama import real_llama
 
 

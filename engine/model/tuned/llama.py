@@ -1,4 +1,4 @@
-"""A Llama-family language model, such as SmolLM2. The caller chooses its number type and what each token attends to."""
+"""A Llama-family language model, as in SmolLM2 and SmolVLM. The caller chooses its number type and its attention."""
 
 import json
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import rms_norm
 
 HEAD = "head"
+PICTURE = -1  # a token that stands for the next of a picture's vectors
 MOST_POSITIONS = 2048
 # Each joined matrix of a layer: the checkpoint's matrices that it stacks, and the norm before them.
 MATRICES = {
@@ -29,6 +30,9 @@ class Checkpoint:
 
     def __init__(self, folder: Path) -> None:
         config = json.loads((folder / "config.json").read_bytes())
+        self._prefix = "model.text_model" if "text_config" in config else "model"
+        config = config.get("text_config", config)
+        self._head = f"{self._prefix}.embed_tokens" if config["tie_word_embeddings"] else "lm_head"
         self.path = folder / "model.safetensors"
         self.layers, self.width = config["num_hidden_layers"], config["hidden_size"]
         self.heads, self.key_heads = config["num_attention_heads"], config["num_key_value_heads"]
@@ -39,20 +43,20 @@ class Checkpoint:
     def matrix(self, name: str) -> Tensor:
         """With the gains of the norm before it."""
         if name == HEAD:
-            return self._read("embed_tokens").mul_(self._read("norm"))
+            return self._read(self._head).mul_(self._read(f"{self._prefix}.norm"))
         layer, kind = name.split(".")
         parts, norm = MATRICES[kind]
-        matrix = torch.cat([self._read(f"layers.{layer}.{part}") for part in parts])
-        return matrix.mul_(self._read(f"layers.{layer}.{norm}")) if norm else matrix
+        matrix = torch.cat([self._read(f"{self._prefix}.layers.{layer}.{part}") for part in parts])
+        return matrix.mul_(self._read(f"{self._prefix}.layers.{layer}.{norm}")) if norm else matrix
 
     def embeddings(self) -> Tensor:
         """Left mapped, since few rows are ever read."""
         with safe_open(self.path, "pt") as file:
-            return file.get_tensor("model.embed_tokens.weight")
+            return file.get_tensor(f"{self._prefix}.embed_tokens.weight")
 
     def _read(self, name: str) -> Tensor:
         with safe_open(self.path, "pt") as file:
-            return file.get_tensor(f"model.{name}.weight").to(torch.float32, copy=True)
+            return file.get_tensor(f"{name}.weight").to(torch.float32, copy=True)
 
 
 class Llama:
@@ -66,10 +70,12 @@ class Llama:
         self._cosines = torch.cat([angles.cos(), angles.cos()], -1).to(device)
         self._sines = torch.cat([-angles.sin(), angles.sin()], -1).to(device)
 
-    def states(self, tokens: Tensor, positions: Tensor, attend: Attend) -> Tensor:
+    def states(self, tokens: Tensor, positions: Tensor, attend: Attend, pictures: Tensor | None = None) -> Tensor:
         """The last layer's normed output for a flat run of tokens."""
         heads, key_heads = self.sizes.heads, self.sizes.key_heads
-        x = self.embeddings[tokens].float().to(self.device)
+        x = self.embeddings[tokens.cpu()].float().to(self.device)
+        if pictures is not None:
+            x[tokens == PICTURE] = pictures.to(x).view(-1, self.sizes.width)
         cosines, sines = self._cosines[positions], self._sines[positions]
         for layer in range(self.sizes.layers):
             qkv, o, up, down = (self.linears[f"{layer}.{name}"] for name in MATRICES)

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from engine.model.linears import SteadyLinear
-from engine.model.mimic.llama import HEAD, Checkpoint, Llama
-from engine.model.mimic.trees import ROOT, SLOTS, Node, Opening, Trees
+from engine.model.tuned.llama import HEAD, Checkpoint, Llama
+from engine.model.tuned.trees import ROOT, SLOTS, Node, Opening, Trees
 from tests.tiny_llama import make_tiny_llama
 
 OPENING = [11, 12, 13, 14, 15]

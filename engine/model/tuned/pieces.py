@@ -1,4 +1,4 @@
-"""The mimic's tokens, which are runs of bytes: an emoji may take several."""
+"""A tuned model's tokens, which are runs of bytes: an emoji may take several."""
 
 import codecs
 from collections.abc import Container
@@ -18,11 +18,15 @@ class Pieces:
     def __init__(self, base: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(base / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # a user's "<|endoftext|>" is only text
-        self._special = frozenset(self._tokenizer.get_added_tokens_decoder())
+        added = self._tokenizer.get_added_tokens_decoder()
+        self._special, self._special_tokens = frozenset(added), {own.content: token for token, own in added.items()}
         self._bytes = cache(lambda token: bytes(_BYTES[sign] for sign in self._tokenizer.id_to_token(token) or ""))
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text.encode(errors="replace").decode(), add_special_tokens=False).ids
+
+    def special(self, name: str) -> int:
+        return self._special_tokens[name]
 
     def spell(self, pending: bytes, token: int, signs: Container[bytes]) -> tuple[str, bytes] | None:
         """The whole characters that the token completes, and the bytes left over.

@@ -1,7 +1,8 @@
-"""The mimic's tuned matrices, in the device's number type. In int8 they take seconds to make, so they are kept."""
+"""A tuned model's matrices, in the device's number type. In int8 they take seconds to make, so they are kept."""
 
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import torch
@@ -10,19 +11,31 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from engine.atomic import write_atomic
+from engine.errors import ModelError
 from engine.folders import models_dir
 from engine.model.device import release_freed_memory
 from engine.model.linears import ByteLinear, Levels, SteadyLinear
-from engine.model.mimic.adapter import Adapter
-from engine.model.mimic.llama import Checkpoint, Linear, Llama
 from engine.model.prepared import NumberType
+from engine.model.tuned.adapter import Adapter
+from engine.model.tuned.changes import Changes
+from engine.model.tuned.llama import Checkpoint, Linear, Llama
 
 VERSION = 1  # raise it when the same weights would give other matrices
 
 
+@contextmanager
+def loading(base: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ModelError, MemoryError):
+        raise
+    except Exception as error:  # the tokenizers library raises no narrower kind
+        raise ModelError(f"The model in {base} can't be loaded ({error}). Delete it to download it again.") from error
+
+
 def load_llama(adapter: Adapter, base: Path, device: str, numbers: NumberType) -> Llama:
-    checkpoint, changes = Checkpoint(base), adapter.read()
-    folder = models_dir() / f"mimic-{adapter.checksum[:16]}-int8-v{VERSION}"
+    checkpoint, changes = Checkpoint(base), Changes.of(adapter)
+    folder = models_dir() / f"{adapter.role}-{adapter.checksum[:16]}-int8-v{VERSION}"
     salt = checkpoint.path.stat().st_size
 
     def tuned(name: str) -> Tensor:

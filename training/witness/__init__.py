@@ -1,0 +1,1 @@
+"""Tuning the witness on captioned photos."""
