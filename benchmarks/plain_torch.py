@@ -1,7 +1,8 @@
-"""Our weights through float32 transformers and `generate`: python -m benchmarks.plain_torch PHOTO_LIST EXAMPLES
+"""SigLIP and G through float32 transformers and `generate`: python -m benchmarks.plain_torch PHOTO_LIST EXAMPLES
 
 It has our batch size, beams, number of samples and limits on length, caches keys and values, and encodes the examples
-once. It leaves out our word rules, our bias towards the examples and our further rounds, which only saves it time.
+once. It leaves out the witness, the mimic, our word rules, our bias towards the examples and our further rounds, which
+only saves it time.
 """
 
 import copy

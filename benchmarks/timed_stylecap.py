@@ -45,7 +45,7 @@ def loaded(load: Callable) -> Callable:
     captioner = load(None, Runtime("cpu"))
     size = DescriberName.builtin.image_size(captioner.bundle, fast=False)
     with stage(START_UP):
-        captioner.encode(np.zeros((1, size, size, 3), np.uint8))  # it opens on first use
+        captioner.describe([captioner.encode(np.zeros((1, size, size, 3), np.uint8))])  # both load on first use
     return lambda *_, **__: captioner
 
 

@@ -13,7 +13,7 @@ from engine.model.describer_names import DescriberName
 from engine.model.tuned.adapter import Adapter
 from engine.styles.resolve import resolve_styles
 from engine.values import Runtime
-from stylecap.loading import load_captioner, load_smolvlm_captioner
+from stylecap.loading import fetch_tuned, load_captioner, load_smolvlm_captioner
 from stylecap_cli import console, options
 from stylecap_cli import evaluate_options as flags
 from stylecap_cli.evaluate_options import Judge, Metrics, Split, Suite
@@ -83,6 +83,8 @@ def evaluate(
     require_packages()
 
     bundle, runtime = Bundle.open(model), options.runtime(device, batch_size, threads, fast)
+    if not fast:  # or G would stand in, and be scored in their name
+        fetch_tuned(model, console.info)
     if smolvlm:  # the suites only encode, describe and restyle
         captioner = cast("Captioner", load_smolvlm_captioner(model, runtime, console.info))
     else:

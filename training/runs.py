@@ -84,6 +84,8 @@ def run_stage2(
         if not team.rank():
             write_trained(sitting.out, network, recipe, corpus, data)
         sitting.report(f"Packed the weights of step {step}: use them with --model {sitting.out}")
+        if Adapter.find(sitting.out, "witness"):
+            sitting.report("The folder's witness will describe, not these weights, unless you delete witness.json.")
         return step >= job.schedule.steps
 
 

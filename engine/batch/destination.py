@@ -25,6 +25,7 @@ class Result:
     content: str
     rows: dict[str, Row] = field(default_factory=dict)  # by style
     thumbnail: bytes | None = None
+    is_stopgap: bool = False  # a model was missing, so `update` should write it again
 
 
 class Destination(Protocol):
@@ -100,7 +101,8 @@ class Bookkeeper:
 
     def entry(self, result: Result, style: str, text: str, ours: str, cells: str = "") -> Entry:
         picture = os.path.basename(result.found.path)  # noqa: PTH119
-        return Entry(text, ours, picture, result.content, *self.request.recipes[style], cells)
+        asked, maker = self.request.recipes[style]
+        return Entry(text, ours, picture, result.content, asked, "stopgap" if result.is_stopgap else maker, cells)
 
     def flush(self) -> None:
         if not self.request.dry_run:

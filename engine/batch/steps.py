@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 MAX_FAULTS_IN_A_ROW = 8
+STOPGAP = "A model is missing. After `stylecap doctor --download`, `--if-exists update` will improve these captions."
 
 
 @dataclass
@@ -72,6 +73,12 @@ class Steps:
     @cached_property
     def _captioner(self) -> Captioner:
         return self._load()
+
+    @cached_property
+    def _is_stopgap(self) -> bool:
+        if lacking := getattr(self._captioner, "is_stopgap", False):
+            self._warn(STOPGAP)
+        return lacking
 
     def caption(self, tasks: Iterable[Task]) -> list[Result]:
         [results] = self.caption_all([tasks])
@@ -186,14 +193,14 @@ class Steps:
             self._keep_vectors(work, work.vectors)
 
     def _keep_vectors(self, work: Work, vectors: np.ndarray) -> None:
-        if not getattr(self._captioner, "is_stopgap", False):
+        if not self._is_stopgap:
             self._cache.put_vectors(work.result.content, work.kind, vectors)
 
     def _describe(self, batch: Sequence[Work]) -> None:
         clips = [work.vectors for work in batch if work.vectors is not None]
         for work, description in zip(batch, self._captioner.describe(clips), strict=True):
-            work.description = description
-            if not getattr(self._captioner, "is_stopgap", False):
+            work.description, work.result.is_stopgap = description, self._is_stopgap
+            if not self._is_stopgap:
                 self._cache.put_description(work.result.content, work.kind, description)
 
     def _restyle(self, style: str, batch: Sequence[Work]) -> None:

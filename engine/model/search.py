@@ -142,7 +142,8 @@ def likeliest(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     blocks = pad(logits, (0, -logits.shape[1] % BLOCK), value=-math.inf).unflatten(1, (-1, BLOCK))
     peaks, chosen = blocks.amax(2).topk(min(CHOICES, blocks.shape[1]))
     best, places = blocks.take_along_dim(chosen[:, :, None], 1).flatten(1).topk(min(CHOICES, logits.shape[1]))
-    totals = (logits - peaks[:, :1]).clamp_(min=-60).exp_().sum(1).log_()  # exp is slow where it underflows
+    # exp is slow where it underflows, and threads would share out a lone row's sum
+    totals = (blocks - peaks[:, :1, None]).clamp_(min=-60).exp_().sum(2).sum(1).log_()
     return best, chosen.gather(1, places // BLOCK) * BLOCK + places % BLOCK, totals + peaks[:, 0]
 
 

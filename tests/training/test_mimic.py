@@ -73,7 +73,7 @@ def test_it_learns_and_makes_a_whole_weights_folder(tiny):
 def test_a_stopped_run_goes_on_to_the_same_weights(tiny, tmp_path):
     assert "Time is up" in train(tiny, tmp_path, "--minutes", "0").stderr
     assert "Resuming mimic from step 1" in train(tiny, tmp_path).stderr
-    assert Adapter.find(tmp_path, "mimic").checksum == Adapter.find(tiny.out).checksum
+    assert Adapter.find(tmp_path, "mimic").checksum == Adapter.find(tiny.out, "mimic").checksum
 
 
 @pytest.mark.parametrize("numbers", ["float32", pytest.param("int8", marks=needs_int8)])

@@ -18,12 +18,15 @@ from engine.model.packing import CONCEPTS
 from engine.model.witness.prompt import TAGS
 from exporters.eye import glimpse_size
 from exporters.first_use import ensure, eye_file
+from training import team
 from training.loop import Sitting
 from training.photo_sets import PhotoSources, find_files, read_photos
 from training.picture_data import usable
 from training.text_corpus import Corpus
-from training.vector_store import VectorStore
+from training.vector_store import VectorStore, text_key
 from training.witness.recipe import WitnessRecipe
+
+MOST_VAL = 120
 
 
 class Scene(NamedTuple):
@@ -59,6 +62,12 @@ def gather_scenes(
         for id_, photo in photos.items()
     }
     files = find_files({id_: photo for id_, photo in photos.items() if captions[id_]}, sources.folders)
+    drawn = recipe.schedule.steps * recipe.rows * recipe.photos * team.size()
+    files = {  # encoding is the slow part, so it is kept to as many as training can use
+        id_: files[id_]
+        for split, most in (("train", drawn), ("val", MOST_VAL))
+        for id_ in sorted((id_ for id_ in files if photos[id_].split == split), key=text_key)[:most]
+    }
     size = glimpse_size(base_folder(recipe.base))
     eye = replace(weights.architecture, encoder=recipe.base, image_size=EYE_SIZE, vector_size=size)
     vectors = VectorStore(weights.architecture, sitting).photos(files)

@@ -16,8 +16,6 @@ from training.loop import Job
 from training.witness.recipe import WitnessRecipe
 from training.witness.scenes import Scene
 
-MOST_VAL = 120
-
 
 def witness_job(
     base: Path, train: Sequence[Scene], val: Sequence[Scene], recipe: WitnessRecipe, device: torch.device
@@ -47,6 +45,6 @@ def witness_job(
         yield "loss", adapters.mean_loss(rows(rng.choices(train, k=recipe.rows * recipe.photos), rng))
 
     def validate() -> dict[str, float]:
-        return {"val loss": float(adapters.mean_loss(rows(val[:MOST_VAL], random.Random(recipe.seed))))}
+        return {"val loss": float(adapters.mean_loss(rows(val, random.Random(recipe.seed))))}
 
     return Job("witness", adapters, recipe.schedule, recipe.seed, losses, validate), adapters

@@ -22,7 +22,7 @@ from engine.model.tuned.trees import ROOT, Node, Opening, Trees
 from engine.model.witness.prompt import MOST_QUESTION, Prompt
 
 MOST_TOKENS = 28
-TOGETHER = 16  # pictures; each takes 6 MB
+TOGETHER = 16  # glimpses, of 6 MB each
 
 
 class Sight(NamedTuple):
@@ -49,7 +49,8 @@ class Witness:
 
     def drafts(self, sights: Sequence[Sight], beams: int) -> list[list[Draft]]:
         """Each sight's finished drafts. There may be none."""
-        groups = (sights[at : at + TOGETHER] for at in range(0, len(sights), TOGETHER))
+        size = TOGETHER // max(len(sight.glimpses) for sight in sights)
+        groups = (sights[at : at + size] for at in range(0, len(sights), size))
         return [drafts for group in groups for drafts in self._search(group, beams)]
 
     def _spelt(self, signs: frozenset[bytes], token: int) -> str | None:
@@ -90,7 +91,7 @@ class Witness:
 
     def _advance(self, item: _Item, logits: list[Tensor], known: int, beams: int) -> list[Node]:
         """The nodes to add to the item's trees, which have `known` so far."""
-        agreed = sum(logits[1:], logits[0]) / len(logits)
+        agreed = logits[0] if len(logits) == 1 else torch.stack(logits).sort(0).values.mean(0)  # in any order
         options = [[self._with_end(option) for option in own] for own in options_in(agreed)]
         moves = beam_moves(item.rules, item.alive, options, beams, item.finished)
         moves = [move for move in moves if move[2].tokens < MOST_TOKENS]
