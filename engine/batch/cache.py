@@ -76,8 +76,8 @@ class Cache:
         value = json.dumps(astuple(description), default=float).encode()
         self._put("description", self._key(self._keys.weights, content, kind), value)
         if self._database:
-            statement = "DELETE FROM entries WHERE kind = 'vectors' AND key = ? AND length(value) > ?"
-            self._database.change((statement, [(self._key(self._keys.encoder, content, kind), MOST_KEPT_BYTES)]))
+            row = ("vectors", self._key(self._keys.encoder, content, kind), MOST_KEPT_BYTES)
+            self._database.change(("DELETE FROM entries WHERE kind = ? AND key = ? AND length(value) > ?", [row]))
 
     def thumbnail(self, content: str) -> bytes | None:
         return self._get("thumbnail", content)
