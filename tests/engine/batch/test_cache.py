@@ -154,7 +154,7 @@ def test_large_vectors_are_kept_only_until_their_file_is_described():
 def test_update_writes_again_what_was_captioned_while_a_model_was_missing(library):
     library.add("a.jpg")
     library.captioner.is_stopgap = True
-    assert "A model is missing" in library.run("--sidecar", "txt", "-q").stderr
+    assert "A model is missing" in library.run("--sidecar", "txt").stderr
     library.captioner.is_stopgap = False
     for encoded in (1, 0):
         library.run("--sidecar", "txt", "--if-exists", "update")
