@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import regex
 import torch
 from torch import Tensor
 
@@ -19,12 +18,13 @@ from engine.model.lexicon import Lexicon
 from engine.model.links import last_link
 from engine.model.mending import mended
 from engine.model.naming import NAMING_RISK, named
+from engine.model.own_terms import completed, respelt
 from engine.model.risk import word_risk
 from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
 from engine.model.search import Plan, Request
 from engine.model.witness.glimpses import glimpses_in
-from engine.model.witness.search import Sight, Witness
+from engine.model.witness.search import Sight, Witness, can_spell
 from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
 from engine.values import Description
@@ -95,7 +95,7 @@ class Describer:
         self.terms = {term.lower(): term for term in terms}
 
     def __call__(self, clips: Sequence[np.ndarray]) -> list[Description]:
-        """G describes the clips that have no glimpses, and those for which the witness finishes no draft."""
+        """G describes the clips that have no glimpses, and those whose subject or caption the witness can't write."""
         described = self._by_witness(clips)
         rest = iter(self._by_generator([clip for clip, done in zip(clips, described, strict=True) if not done]))
         return [done or next(rest) for done in described]
@@ -104,6 +104,7 @@ class Describer:
         described: list[Description | None] = [None] * len(clips)
         settings, glimpses = self.witness_settings, [glimpses_in(clip, self._vector_size) for clip in clips]
         looks = {number: self._look(clip) for number, clip in enumerate(clips) if len(glimpses[number])}
+        looks = {number: look for number, look in looks.items() if can_spell(look.concepts[0])}
         if not (looks and self.witness):
             return described
         sights = [Sight(glimpses[n], look.concepts, self._rules(look, settings)) for n, look in looks.items()]
@@ -185,8 +186,10 @@ class Describer:
         text = mended(hedged.text, evidence.table, self.writer.links)
         if (specific := named(text, evidence, self.writer.kinds)) != text:
             text, hedged = specific, hedged._replace(risks=[*hedged.risks, NAMING_RISK])
+        if concepts[0] in self.terms:
+            text = completed(text, concepts[0])
         for term in (self.terms[concept] for concept in concepts if concept in self.terms):
-            text = regex.sub(rf"(?i)(?<!\w){regex.escape(term)}(?=s?(?!\w))", term.replace("\\", r"\\"), text)
+            text = respelt(text, term)
         return Description(as_sentence(text), keywords, _confidence(hedged, evidence))
 
 
