@@ -1,4 +1,4 @@
-"""Ways to decode with the shipped G and no mimic, on Flickr's val photos: python -m benchmarks.decoding DATA"""
+"""Ways to decode with the shipped G alone, on Flickr's val photos: python -m benchmarks.decoding DATA"""
 
 import math
 import random

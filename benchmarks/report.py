@@ -16,7 +16,7 @@ CAPTIONERS = {
     "default": "`stylecap caption`",
     "fast": "`stylecap caption --fast`",
     "cached": "A second style, on cached photos",
-    "pytorch": "Our weights in plain PyTorch",
+    "pytorch": "SigLIP and G in plain PyTorch",
     "smolvlm": "SmolVLM-256M",
 }
 FORMATS = {
