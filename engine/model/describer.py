@@ -24,7 +24,7 @@ from engine.model.rules import Draft, Rules
 from engine.model.safety import OFFENSIVE, PERSONAL
 from engine.model.search import Plan, Request
 from engine.model.witness.glimpses import glimpses_in
-from engine.model.witness.search import Sight, Witness, can_spell
+from engine.model.witness.search import Sight, Witness
 from engine.model.word_chances import WordChances
 from engine.model.writer import Writer
 from engine.values import Description
@@ -55,10 +55,11 @@ class DescribeSettings:
     restating_penalty: float = 3.0
     link_penalty: float = 2.0  # for a word that no training caption has after the common word before it
     most_risk: float = 0.22  # a finished caption loses the words and phrases that are riskier
+    trust: float = 0.0  # see `word_risk`
 
 
 FAST_DESCRIBING = DescribeSettings(beams=3)
-WITNESS_DESCRIBING = DescribeSettings(beams=3)
+WITNESS_DESCRIBING = DescribeSettings(beams=3, word_reward=0.7, subject_reward=5.0, most_risk=0.145, trust=0.7)
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Describer:
         self.terms = {term.lower(): term for term in terms}
 
     def __call__(self, clips: Sequence[np.ndarray]) -> list[Description]:
-        """G describes the clips that have no glimpses, and those whose subject or caption the witness can't write."""
+        """G describes the clips that have no glimpses, and those of which the witness writes nothing usable."""
         described = self._by_witness(clips)
         rest = iter(self._by_generator([clip for clip, done in zip(clips, described, strict=True) if not done]))
         return [done or next(rest) for done in described]
@@ -104,12 +105,13 @@ class Describer:
         described: list[Description | None] = [None] * len(clips)
         settings, glimpses = self.witness_settings, [glimpses_in(clip, self._vector_size) for clip in clips]
         looks = {number: self._look(clip) for number, clip in enumerate(clips) if len(glimpses[number])}
-        looks = {number: look for number, look in looks.items() if can_spell(look.concepts[0])}
         if not (looks and self.witness):
             return described
         sights = [Sight(glimpses[n], look.concepts, self._rules(look, settings)) for n, look in looks.items()]
         for (number, look), drafts in zip(looks.items(), self.witness().drafts(sights, settings.beams), strict=True):
-            described[number] = self._conclude(drafts, look, settings) if drafts else None
+            done, own = self._conclude(drafts, look, settings), self.terms.get(look.concepts[0], "")
+            if drafts and own.lower() in done.plain.lower():  # G is better at copying a name that neither knows
+                described[number] = done
         return described
 
     def _by_generator(self, clips: Sequence[np.ndarray]) -> list[Description]:
@@ -148,7 +150,8 @@ class Describer:
             earned, support = settings.word_reward, evidence.support(word)
             if word not in FUNCTION_WORDS:
                 earned += settings.chance_reward * evidence.chance(word) - settings.claim_penalty
-                earned -= settings.risk_penalty * (word_risk(evidence, word, before) - settings.most_risk)
+                risk = word_risk(evidence, word, before, trust=settings.trust)
+                earned -= settings.risk_penalty * (risk - settings.most_risk)
                 earned -= settings.restating_penalty * bool(before and evidence.restates(word, before[-1]))
                 earned -= settings.link_penalty * self._is_new_link(word, before, evidence)
             if support is None:
@@ -182,7 +185,7 @@ class Describer:
         if not drafts:
             return Description(as_sentence(keywords[0]), keywords, 0.0)
         best = max(drafts, key=lambda draft: draft.likelihood + settings.final_merit * draft.merit)
-        hedged = hedge(best, evidence, settings.most_risk)
+        hedged = hedge(best, evidence, settings.most_risk, settings.trust)
         text = mended(hedged.text, evidence.table, self.writer.links)
         if (specific := named(text, evidence, self.writer.kinds)) != text:
             text, hedged = specific, hedged._replace(risks=[*hedged.risks, NAMING_RISK])

@@ -51,9 +51,9 @@ class Hedged(NamedTuple):
         return math.prod(1 - risk for risk in self.risks)
 
 
-def hedge(draft: Draft, evidence: Evidence, most_risk: float) -> Hedged:
+def hedge(draft: Draft, evidence: Evidence, most_risk: float, trust: float = 0.0) -> Hedged:
     """A word is worth saying by as much as its risk is under `most_risk`."""
-    words = _neutral(_one_party(_words(draft, evidence), most_risk), evidence)
+    words = _neutral(_one_party(_words(draft, evidence, trust), most_risk), evidence)
     words = _without_doubts(words, evidence, most_risk)
     texts = [word.text for word in words]
     whole = " ".join(texts)
@@ -63,10 +63,10 @@ def hedge(draft: Draft, evidence: Evidence, most_risk: float) -> Hedged:
     return max(hedged, key=lambda form: sum(most_risk - risk for risk in form.risks) + BARE * (len(form.risks) > 1))
 
 
-def _words(draft: Draft, evidence: Evidence) -> list[Word]:
+def _words(draft: Draft, evidence: Evidence, trust: float) -> list[Word]:
     units = draft.units
     risks = {
-        unit: word_risk(evidence, unit, units[:at], surprise)
+        unit: word_risk(evidence, unit, units[:at], surprise, trust)
         for at, (unit, surprise) in enumerate(zip(units, draft.surprises, strict=True))
     }
     return [Word(text, max((risks.get(w, 0.0) for w in words_of(text)), default=0.0)) for text in draft.text.split()]

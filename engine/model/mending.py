@@ -14,6 +14,9 @@ _FILLER = regex.compile(
 _COMPOUND = regex.compile(r"\b[Aa]n? (\w+ \w+s)\b(?= (\w+)|[.,]|$)")  # "a train tracks"
 _BARE_COLOUR = regex.compile(r"(?<= (?:in|wearing) )an? (?=\L<colours>\.?\s*$)", colours=COLORS)  # "in a pink"
 _BARE_OBJECT = regex.compile(r"(?<=\b(?:close.up of|holding|wearing) )\w+(?= \L<links> |\.|$)", links=PREPOSITIONS)
+# What hedging leaves when it drops a colour, or the end of a list.
+_IDLE = regex.compile(r" (?:in a (?:shirt|top)|with a head|under a sky)(?=\.|\s*$| (?:is|on|in|at|\w+ing)\b)")
+_CUT_LIST = regex.compile(r"(?<= (?:with|of) .*), (?=(?:an? \w+(?: \w+)?|\w+s)\.?\s*$)")
 
 
 def mended(text: str, table: ConceptTable, links: Links | None) -> str:
@@ -28,6 +31,7 @@ def mended(text: str, table: ConceptTable, links: Links | None) -> str:
         lacks = links and links.needs_article(match[0])
         return " ".join(rejoined(["a"], [match[0]])) if lacks else match[0]
 
+    text = _CUT_LIST.sub(" and ", _IDLE.sub("", text))
     text = _COMPOUND.sub(plural, _FILLER.sub("", _BARE_COLOUR.sub("", text)))
     text = with_fitting_articles(_BARE_OBJECT.sub(with_article, text))
     if links and (noun := opening_noun(words_of(text))) and links.needs_article(noun):

@@ -15,9 +15,8 @@ LEAD, LEAD_FOR_SEVERAL = 0.012, 0.025
 NAMING_RISK = 0.15
 _PERSONS = word_set("man woman person")
 _IRREGULAR = ("goose", "mouse", "man", "deer", "sheep", "knife")
-_HARMLESS = (
-    ARTICLES | NUMBERS | COLORS | word_set("small large little big close-up of fluffy furry shaggy spotted striped")
-)
+_LOOKS = word_set("small large little big close-up of fluffy furry shaggy spotted striped long haired long-haired")
+_HARMLESS = ARTICLES | NUMBERS | COLORS | _LOOKS
 
 
 @dataclass(frozen=True)

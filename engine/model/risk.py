@@ -10,8 +10,13 @@ USUAL_SURPRISE = 1.1
 MOST_SURPRISE = 4.0  # G finds any rare name surprising
 
 
-def word_risk(evidence: Evidence, word: str, before: Sequence[str], surprise: float = USUAL_SURPRISE) -> float:
-    """A logistic regression, fitted to model-labelled words of val captions. docs/training.md has its accuracy."""
+def word_risk(
+    evidence: Evidence, word: str, before: Sequence[str], surprise: float = USUAL_SURPRISE, trust: float = 0.0
+) -> float:
+    """A logistic regression, fitted to model-labelled words of val captions. docs/training.md has its accuracy.
+
+    `trust` is how much lower the writer's log odds of a false word are than G's.
+    """
     if word in FUNCTION_WORDS or not word[0].isalnum():
         return 0.0
     chance = evidence.chance(word)
@@ -30,4 +35,4 @@ def word_risk(evidence: Evidence, word: str, before: Sequence[str], surprise: fl
         + 2.30 * (word in NUMBERS)
         + 0.70 * word.endswith("ing")
     )
-    return 1 / (1 + math.exp(-odds))
+    return 1 / (1 + math.exp(trust - odds))

@@ -25,7 +25,7 @@ _HANGING = word_set(
     "holding holds hold wearing wears wear filled full covered topped surrounded made lined decorated dressed "
     "sits sit stands stand rests rest resting lies lie lying laying leans leaning hangs hang hanging placed set "
     "displayed arranged attached mounted stacked seen shown showing shows using uses carrying carries looking looks "
-    "sitting standing parked riding perched poses posing"
+    "sitting standing parked riding perched poses posing tied"
 )
 
 

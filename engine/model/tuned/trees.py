@@ -23,6 +23,7 @@ class Opening(NamedTuple):
 
     keys: Tensor  # (layers, key heads, head size, tokens)
     values: Tensor  # (layers, key heads, tokens, head size)
+    length: int  # the rest is padding: in a ragged product, a row's bits depend on its place
 
     @classmethod
     def of(cls, llama: Llama, tokens: Sequence[int]) -> "Opening":
@@ -35,7 +36,9 @@ class Opening(NamedTuple):
             return scaled_dot_product_attention(query, key, value, is_causal=True, enable_gqa=True)[0].transpose(0, 1)
 
         llama.states(torch.tensor(tokens), torch.arange(len(tokens)), attend)
-        return cls(torch.cat(keys).contiguous(), torch.cat(values).contiguous())
+        spare = -len(tokens) % SLOTS
+        padded = pad(torch.cat(keys), (0, spare)), pad(torch.cat(values), (0, 0, 0, spare))
+        return cls(padded[0].contiguous(), padded[1].contiguous(), len(tokens))
 
 
 class Node(NamedTuple):
@@ -81,8 +84,9 @@ class Trees:
             spread[trees, :, rows] = grouped
             own = torch.cat([spread.flatten(2, 3) @ block[layer, 0].mT for block in self._blocks], -1).add_(bias)
             shared = _times_shared(grouped, self.opening.keys[layer])
+            shared[..., self.opening.length :] = BLOCKED
             own_scores = own.unflatten(2, (self.width, -1))[trees, :, rows]
-            shares = torch.cat([pad(shared, (0, -start % SLOTS), value=BLOCKED), own_scores], -1).softmax(-1)
+            shares = torch.cat([shared, own_scores], -1).softmax(-1)
             own.unflatten(2, (self.width, -1))[trees, :, rows] = shares[..., -own.shape[-1] :]
             mixed = torch.zeros_like(spread).flatten(2, 3)
             for block, part in zip(self._blocks, own.split(SLOTS, -1), strict=True):
@@ -91,7 +95,7 @@ class Trees:
             return from_own.add_(_times_shared(shares[..., :start], self.opening.values[layer]))
 
         tokens = torch.tensor([node.token for own in nodes for node in own])
-        positions = torch.tensor([start + len(line) - 1 for line in lineages])
+        positions = torch.tensor([self.opening.length + len(line) - 1 for line in lineages])
         return self.llama.states(tokens, positions, attend, pictures)
 
     def drop(self, tree: int) -> None:

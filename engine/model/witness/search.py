@@ -39,11 +39,6 @@ class _Item:
     finished: list[Draft] = field(default_factory=list)
 
 
-def can_spell(name: str) -> bool:
-    """A full stop would end the caption, and a letter beyond ASCII may take several tokens."""
-    return name.isascii() and "." not in name
-
-
 class Witness:
     def __init__(self, adapter: Adapter, base: Path, device: str, numbers: NumberType) -> None:
         with loading(base):

@@ -20,7 +20,7 @@ class Picture:
 @pytest.fixture
 def hedged(monkeypatch):
     def run(text, doubtful="", **chances):
-        def risk(evidence, word, before, surprise):
+        def risk(evidence, word, before, surprise, trust):
             return 0.0 if word in hedging.FUNCTION_WORDS or word == "." else 0.9 if word in doubtful.split() else 0.1
 
         monkeypatch.setattr(hedging, "word_risk", risk)
