@@ -15,7 +15,7 @@ _COMPOUND = regex.compile(r"\b[Aa]n? (\w+ \w+s)\b(?= (\w+)|[.,]|$)")  # "a train
 _BARE_COLOUR = regex.compile(r"(?<= (?:in|wearing) )an? (?=\L<colours>\.?\s*$)", colours=COLORS)  # "in a pink"
 _BARE_OBJECT = regex.compile(r"(?<=\b(?:close.up of|holding|wearing) )\w+(?= \L<links> |\.|$)", links=PREPOSITIONS)
 # What hedging leaves when it drops a colour, or the end of a list.
-_IDLE = regex.compile(r" (?:in a (?:shirt|top)|with a head|under a sky)(?=\.|\s*$| (?:is|on|in|at|\w+ing)\b)")
+_IDLE = regex.compile(r" (?:in a (?:shirt|top)|with a head|under a sky)(?=\.|\s*$| (?:is|on|in|at|near|\w+ing)\b)")
 _CUT_LIST = regex.compile(r"(?<= (?:with|of) .*), (?=(?:an? \w+(?: \w+)?|\w+s)\.?\s*$)")
 
 

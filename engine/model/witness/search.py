@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from engine.model.device import release_freed_memory
 from engine.model.prepared import NumberType
 from engine.model.rules import Draft, Rules
 from engine.model.search import Option, beam_moves, options_in
@@ -51,7 +52,9 @@ class Witness:
         """Each sight's finished drafts. There may be none."""
         size = TOGETHER // max(len(sight.glimpses) for sight in sights)
         groups = (sights[at : at + size] for at in range(0, len(sights), size))
-        return [drafts for group in groups for drafts in self._search(group, beams)]
+        found = [drafts for group in groups for drafts in self._search(group, beams)]
+        release_freed_memory()  # or restyling's would come on top
+        return found
 
     def _spelt(self, signs: frozenset[bytes], token: int) -> str | None:
         spelt = self._pieces.spell(b"", token, signs)
