@@ -32,7 +32,7 @@ def cache_file() -> Path:
 class CacheKeys:
     """What an entry depends on besides the file's content."""
 
-    encoder: str  # vectors outlive retrained weights
+    encoder: str  # vectors outlive a retrained G
     weights: str
     frames: int  # only clips depend on it
     device: Callable[[], str]

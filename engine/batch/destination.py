@@ -104,6 +104,10 @@ class Bookkeeper:
         asked, maker = self.request.recipes[style]
         return Entry(text, ours, picture, result.content, asked, "stopgap" if result.is_stopgap else maker, cells)
 
+    def written(self, slot: Slot, stamp: str, result: Result, ours: str) -> Settled:
+        """The verdict on a fresh caption. A stopgap's has no stamp, so the next run judges it again."""
+        return Settled(slot, "" if result.is_stopgap else stamp, Verdict.CURRENT if ours else Verdict.THEIRS)
+
     def flush(self) -> None:
         if not self.request.dry_run:
             self.ledger.intend(self._moved)

@@ -10,7 +10,7 @@ from engine.values import Runtime
 
 THREADS = 2  # a captioner and its decoder; more workers gain more than more threads do
 GPU_THREADS = 4
-WORKER_BYTES = 2_000_000_000
+WORKER_BYTES = 2_500_000_000  # with the witness and the mimic, in int8
 
 Node = Mapping[str, float]  # its resources, by Ray's names
 

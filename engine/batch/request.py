@@ -27,9 +27,11 @@ from engine.values import Description, Style, Styled, Wording
 if TYPE_CHECKING:
     import numpy as np
 
+DECODING = 1  # raise it when the same weights would give other captions
+
 
 class Captioner(Protocol):
-    """One that can encode in the background also has a `queue`, and one that lacks a model `is_stopgap`."""
+    """It may also have a `queue` to encode in the background, and say that it `is_stopgap` or `lacks_mimic`."""
 
     def encode(self, frames: np.ndarray) -> np.ndarray: ...
 
@@ -122,7 +124,7 @@ class Request:
         if witness := self.describer.witness(self.bundle, self.fast):
             mode.append({"witness": witness.checksum})
         encoder = _digest(ours, astuple(network.encoder), network.image_size, network.vector_size, *mode)
-        weights = _digest(ours, self.bundle.fingerprint, *self.vocabulary, *mode)
+        weights = _digest(ours, DECODING, self.bundle.fingerprint, *self.vocabulary, *mode)
         return CacheKeys(encoder, weights, self.frames, self.device)
 
 

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.batch.destination import Bookkeeper, Result
-from engine.batch.ledger import Settled, Slot
+from engine.batch.ledger import Slot
 from engine.batch.report import unwritable
 from engine.errors import MediaError, OutputError, StylecapError
 from engine.media.find import Found
 from engine.media.kinds import is_raw_name
-from engine.outputs.existing import Existing, Verdict, compose
+from engine.outputs.existing import Existing, compose
 from engine.outputs.naming import Naming, Stems
 from engine.outputs.replacing import ATTEMPTS, ChangedMeanwhile, check_writable, is_disk_full, replacing, signature
 from engine.outputs.sidecar_files import SidecarKind, read_sidecar, sidecar_format
@@ -113,7 +113,7 @@ class Sidecars:
             with replacing(path, state) as file:
                 file.write(merged)
         stamp = books.stamp(result.found, style, signature(path))
-        books.ledger.confirm([Settled(slot, stamp, Verdict.CURRENT if ours else Verdict.THEIRS)])
+        books.ledger.confirm([books.written(slot, stamp, result, ours)])
 
 
 def _failure(slot: Slot, error: OSError | StylecapError) -> MediaError:

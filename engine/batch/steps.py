@@ -68,17 +68,16 @@ class Steps:
         self._warn = warn
         self._fail = fail
         self._faults = 0
+        self._warned_of_stopgap = False
         self._queued: deque[Work] = deque()
 
     @cached_property
     def _captioner(self) -> Captioner:
         return self._load()
 
-    @cached_property
+    @property
     def _is_stopgap(self) -> bool:
-        if lacking := getattr(self._captioner, "is_stopgap", False):
-            self._warn(STOPGAP)
-        return lacking
+        return getattr(self._captioner, "is_stopgap", False)
 
     def caption(self, tasks: Iterable[Task]) -> list[Result]:
         [results] = self.caption_all([tasks])
@@ -207,7 +206,12 @@ class Steps:
         request, descriptions = self._request, [work.description for work in batch if work.description]
         plains = [description.plain for description in descriptions]
         captions = self._captioner.restyle(plains, request.voices[style], request.wording)
+        lacks_mimic = getattr(self._captioner, "lacks_mimic", False)
+        if (lacks_mimic or self._is_stopgap) and not self._warned_of_stopgap:
+            self._warned_of_stopgap = True
+            self._warn(STOPGAP)
         for work, description, styled in zip(batch, descriptions, captions, strict=True):
+            work.result.is_stopgap |= lacks_mimic
             if one_line(styled.caption):
                 name = as_unicode(work.task.found.path)
                 work.result.rows[style] = make_row(style, description, styled, request.affixes, name, work.kind)

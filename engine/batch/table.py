@@ -17,7 +17,7 @@ from engine.batch.table_rows import read_rows
 from engine.errors import MediaError, OutputError
 from engine.media.find import Found
 from engine.outputs.csv_file import same_cell
-from engine.outputs.existing import Existing, Verdict, compose
+from engine.outputs.existing import Existing, compose
 from engine.outputs.naming import RelativeNames
 from engine.outputs.replacing import ATTEMPTS, ChangedMeanwhile, check_writable, replacing, signature
 from engine.outputs.rows import FIELDS
@@ -169,7 +169,7 @@ class Table:
             return row
         text, ours = compose(existing, result.rows[style].caption, books.request.if_exists)
         cells = result.rows[style].as_dict() | {"file_name": name, "caption": text}
-        settled = Settled(slot, self._stamp(result.found, style, text), Verdict.CURRENT if ours else Verdict.THEIRS)
+        settled = books.written(slot, self._stamp(result.found, style, text), result, ours)
         written.append((settled, books.entry(result, style, text, ours, json.dumps(cells))))
         before = json.loads(entry.cells) if entry and entry.cells else {}
         edited = {

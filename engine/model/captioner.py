@@ -15,7 +15,7 @@ from engine.model.encoder import OnnxProjector
 from engine.model.encoding_queue import EncodingQueue
 from engine.model.graphs import Graphs, graphs_use_cuda
 from engine.model.halving import Halving, Item, Outcome
-from engine.model.mimic.sampling import load_mimic
+from engine.model.mimic.sampling import Mimic, load_mimic
 from engine.model.one_pass import caption_in_one_pass
 from engine.model.packing import ADAPTED, NETWORK, WORD_CHANCES
 from engine.model.prepared import number_type
@@ -68,9 +68,17 @@ class Captioner:
         if witness and graphs.eye:
             self.describer.witness = cache(partial(Witness, witness, base_folder(witness.base), device, numbers))
         adapter = None if runtime.fast else Adapter.find(bundle.folder, "mimic")
+        self.lacks_mimic = False  # set once a style has needed it in vain
+
+        @cache
+        def mimic() -> Mimic | None:
+            loaded = load_mimic(adapter, device, numbers, report)
+            self.lacks_mimic = bool(adapter and not loaded)
+            return loaded
+
         self.restyler = Restyler(
             load(adapted=True) if ADAPTED + NETWORK in bundle.checksums else writer,
-            cache(partial(load_mimic, adapter, device, numbers, report)),
+            mimic,
         )
         if runtime.fast:
             self.describer.settings, self.restyler.settings = FAST_DESCRIBING, FAST_RESTYLING

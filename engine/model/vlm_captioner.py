@@ -34,6 +34,10 @@ class VlmCaptioner:
     def _ask(self) -> Ask:
         return self._load_vlm()
 
+    @property
+    def lacks_mimic(self) -> bool:
+        return self._captioner.lacks_mimic
+
     def encode(self, frames: np.ndarray) -> np.ndarray:
         vectors = self._captioner.encode(frames)
         return _with_answer(vectors, self._ask(frames[typical_frames(vectors, 1)[0]]))

@@ -30,6 +30,8 @@ def loading(base: Path) -> Iterator[None]:
     except (ModelError, MemoryError):
         raise
     except Exception as error:  # the tokenizers library raises no narrower kind
+        if "memory" in str(error).lower():  # PyTorch's is a RuntimeError
+            raise ModelError(f"There is too little memory for the model in {base}. --fast does without it.") from error
         raise ModelError(f"The model in {base} can't be loaded ({error}). Delete it to download it again.") from error
 
 

@@ -151,11 +151,15 @@ def test_large_vectors_are_kept_only_until_their_file_is_described():
     cache.close()
 
 
-def test_update_writes_again_what_was_captioned_while_a_model_was_missing(library):
+@pytest.mark.parametrize("lack", ["is_stopgap", "lacks_mimic"])
+@pytest.mark.parametrize("table", [False, True])
+def test_update_writes_again_what_was_captioned_while_a_model_was_missing(library, tmp_path, lack, table):
     library.add("a.jpg")
-    library.captioner.is_stopgap = True
-    assert "A model is missing" in library.run("--sidecar", "txt").stderr
-    library.captioner.is_stopgap = False
-    for encoded in (1, 0):
-        library.run("--sidecar", "txt", "--if-exists", "update")
-        assert library.calls["encode"] == encoded
+    options = [*(["-o", str(tmp_path / "all.csv")] if table else ["--sidecar", "txt"]), "--if-exists", "update"]
+    setattr(library.captioner, lack, True)
+    assert "A model is missing" in library.run(*options).stderr
+    setattr(library.captioner, lack, False)
+    library.run(*options)
+    assert (library.calls["encode"], library.calls["restyle"]) == (lack == "is_stopgap", 1)
+    library.run(*options)
+    assert not library.calls["restyle"]

@@ -16,7 +16,7 @@ def node(cores, gigabytes=64, gpus=0):
     [
         ([node(1)], Runtime(), Pool(1, 1)),
         ([node(0), node(16), node(5)], Runtime(), Pool(10, 2)),
-        ([node(16, gigabytes=8)], Runtime(), Pool(4, 4)),
+        ([node(16, gigabytes=10)], Runtime(), Pool(4, 4)),
         ([node(4, gigabytes=1)], Runtime(), Pool(1, 4)),
         ([node(8)], Runtime(threads=1), Pool(8, 1)),
         ([node(8), node(4)], Runtime(threads=100), Pool(1, 8)),

@@ -147,13 +147,25 @@ def test_the_witness_describes_what_has_a_glimpse_and_g_the_rest(captioner, clip
     assert captioner.describe([seen]) == together[1:]
 
 
-def test_without_the_witness_g_stands_in_and_nothing_is_cached(samples, monkeypatch):
+def go_without(base, monkeypatch):
     def offline(*arguments, **options):
         raise OSError("no network")
 
-    find, base = bases.find_base, load_witness_recipe().base
+    find = bases.find_base
     monkeypatch.setattr(bases, "find_base", lambda model: None if model == base else find(model))
     monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+
+
+def test_without_the_mimic_g_stands_in_and_says_so(monkeypatch):
+    go_without(load_mimic_recipe().base, monkeypatch)
+    lacking = load_captioner(None, runtime(), pictures=False)
+    assert not lacking.lacks_mimic
+    assert captions(lacking, BEEKEEPER, PLAINS[:1]) != list(PLAINS[:1])
+    assert lacking.lacks_mimic
+
+
+def test_without_the_witness_g_stands_in_and_nothing_is_cached(samples, monkeypatch):
+    go_without(load_witness_recipe().base, monkeypatch)
     result = CliRunner().invoke(app, ["caption", str(samples / "cat.jpg"), "--format", "jsonl"])
     assert "cat" in json.loads(result.stdout)["caption"]
     assert "doctor --download" in result.stderr
