@@ -46,6 +46,16 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def damaged(path: Path) -> ModelError:
+    return ModelError(f"{path} is missing or damaged. Copy the weights again, or reinstall stylecap.")
+
+
+def verified(path: Path, expected: str) -> Path:
+    if not path.is_file() or checksum(path) != expected:
+        raise damaged(path)
+    return path
+
+
 @dataclass(frozen=True)
 class Bundle:
     folder: Path
@@ -81,12 +91,9 @@ class Bundle:
 
     def file(self, name: str) -> Path:
         """The path of one of the bundle's files, once its checksum is known to match."""
-        path = self.folder / name
         if name not in self.checksums:
             raise ModelError(f"The weights in {self.folder} lack {name}. Finish them with `stylecap train stage2`.")
-        if not path.is_file() or checksum(path) != self.checksums[name]:
-            raise ModelError(f"{path} is missing or damaged. Copy the weights again, or reinstall stylecap.")
-        return path
+        return verified(self.folder / name, self.checksums[name])
 
 
 def manifest_text(architecture: Architecture, checksums: dict[str, str]) -> str:

@@ -84,7 +84,7 @@ class Describer:
         self, writer: Writer, project: Callable[[np.ndarray], np.ndarray], chances: WordChances, concept_words: int
     ) -> None:
         self.writer, self.project, self.chances, self.concept_words = writer, project, chances, concept_words
-        self.settings, self.witness_settings = DescribeSettings(), WITNESS_DESCRIBING
+        self.settings = DescribeSettings()
         self.witness: Callable[[], Witness] | None = None  # loads it
         self.concepts, self.lexicon, self.terms = writer.concepts, writer.lexicon, dict[str, str]()
         self._vector_size = writer.concepts.vectors.shape[1]
@@ -103,8 +103,8 @@ class Describer:
 
     def _by_witness(self, clips: Sequence[np.ndarray]) -> list[Description | None]:
         described: list[Description | None] = [None] * len(clips)
-        settings, glimpses = self.witness_settings, [glimpses_in(clip, self._vector_size) for clip in clips]
-        looks = {number: self._look(clip) for number, clip in enumerate(clips) if len(glimpses[number])}
+        settings, glimpses = WITNESS_DESCRIBING, [glimpses_in(clip, self._vector_size) for clip in clips]
+        looks = {number: self.look(clip) for number, clip in enumerate(clips) if len(glimpses[number])}
         if not (looks and self.witness):
             return described
         sights = [Sight(glimpses[n], look.concepts, self._rules(look, settings)) for n, look in looks.items()]
@@ -124,13 +124,13 @@ class Describer:
                 [found[number]] = self.writer.searcher.search([retry], Plan(settings.beams))
         return [self._conclude(drafts, reading, settings) for drafts, reading in zip(found, readings, strict=True)]
 
-    def _look(self, clip: np.ndarray) -> Look:
+    def look(self, clip: np.ndarray) -> Look:
         frames = steady_frames(clip[:, : self._vector_size].astype(np.float32))
         evidence = Evidence(self.concepts, self.chances, unit(frames.mean(0)), self.writer.realms)
         return Look(frames, self.concepts.best(evidence.scores, max(self.concept_words, KEYWORDS)), evidence)
 
     def read(self, clips: Sequence[np.ndarray]) -> list[Reading]:
-        writer, network, looks = self.writer, self.writer.network, [self._look(clip) for clip in clips]
+        writer, network, looks = self.writer, self.writer.network, [self.look(clip) for clip in clips]
         texts = (concept_prompt(look.concepts[: self.concept_words]) for look in looks)
         prompts = [writer.vocabulary.encode(text, writer.vocabulary.symbols([text])) for text in texts]
         inputs = [

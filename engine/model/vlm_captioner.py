@@ -55,8 +55,8 @@ class VlmCaptioner:
         answer = _answer_in(clip)
         if (plain := tidy_caption(answer.text)) is None:
             return ours
-        [reading] = self._captioner.describer.read([own_vectors(clip)])
-        return Description(plain, ours.keywords, _confidence(plain, answer.likelihood, reading.evidence))
+        look = self._captioner.describer.look(own_vectors(clip))
+        return Description(plain, ours.keywords, _confidence(plain, answer.likelihood, look.evidence))
 
 
 def own_vectors(clip: np.ndarray) -> np.ndarray:

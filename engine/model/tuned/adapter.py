@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from engine.atomic import write_atomic
 from engine.errors import ModelError
-from engine.model.bundle import BaseModel, checksum
+from engine.model.bundle import BaseModel, damaged, verified
 
 FORMAT_VERSION = 1
 
@@ -37,7 +37,7 @@ class Adapter:
                 raise ModelError(f"The {role} in {folder} was made by a newer stylecap. Upgrade stylecap to use it.")
             return cls(folder, role, BaseModel(**manifest["base"]), manifest["checksum"])
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise _damaged(path) from error
+            raise damaged(path) from error
 
     @classmethod
     def all_in(cls, folder: Path) -> "list[Adapter]":
@@ -46,14 +46,8 @@ class Adapter:
     def changes_file(self) -> Path:
         """Once its checksum is known to match."""
         _, path = files_of(self.folder, self.role)
-        if not path.is_file() or checksum(path) != self.checksum:
-            raise _damaged(path)
-        return path
+        return verified(path, self.checksum)
 
     def copy_to(self, folder: Path) -> None:
         for path in (self.changes_file(), files_of(self.folder, self.role)[0]):
             write_atomic(folder / path.name, path.read_bytes())
-
-
-def _damaged(path: Path) -> ModelError:
-    return ModelError(f"{path} is missing or damaged. Copy the weights again, or reinstall stylecap.")

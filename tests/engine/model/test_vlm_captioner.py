@@ -20,7 +20,7 @@ class Builtin:
     """A frame's vector is its colour, and the picture supports only the word "cat"."""
 
     describer = SimpleNamespace(
-        read=lambda _: [SimpleNamespace(evidence=SimpleNamespace(support={"cat": 1, "dog": 0}.get))]
+        look=lambda _: SimpleNamespace(evidence=SimpleNamespace(support={"cat": 1, "dog": 0}.get))
     )
 
     def encode(self, frames):
