@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Train the network. Captioning needs none of this.", no_args_is_help=True)
 
 DEFAULT_OUT = Path("runs/default")
+COACHED_OUT = Path("runs/coached")
 RecipeName = Annotated[str, typer.Option("--recipe", metavar="NAME|FILE", help="A packaged recipe, or a TOML file.")]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the run is kept, and resumed from.")]
 Minutes = Annotated[float | None, typer.Option("--minutes", metavar="N", min=0, help="Save and stop after this long.")]
@@ -116,6 +117,27 @@ def mimic(
 
     sitting, settings = _sitting(out, minutes, device, threads), load_mimic_recipe(recipe or DEFAULT)
     _conclude("Tuning", run_mimic(settings, load_corpus(corpus or PACKAGED), sitting, init))
+
+
+@app.command()
+def coach(
+    recipe: RecipeFile = None,
+    out: Out = COACHED_OUT,
+    minutes: Minutes = None,
+    corpus: CorpusFolder = None,
+    init: Annotated[Path | None, _folder("--init", "The weights whose mimic is coached [shipped].")] = None,
+    device: options.Device = options.DeviceName.auto,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Teach a mimic to prefer the better of its graded drafts, and pack it for --model."""
+    from training.mimic.recipe import COACHING, load_coaching_recipe
+    from training.runs import run_coaching
+    from training.text_corpus import PACKAGED
+
+    sitting, settings = _sitting(out, minutes, device, threads), load_coaching_recipe(recipe or COACHING)
+    _conclude("Coaching", run_coaching(settings, corpus or PACKAGED, sitting, init))
 
 
 @app.command()

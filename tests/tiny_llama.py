@@ -9,7 +9,7 @@ from transformers import Idefics3Config, Idefics3ForConditionalGeneration, Llama
 
 from engine.model.bases import base_folder
 from engine.model.describer_names import SMOLVLM
-from training.mimic.recipe import DEFAULT, load_mimic_recipe
+from training.mimic.recipe import COACHING, DEFAULT, load_mimic_recipe
 from training.witness.recipe import DEFAULT as WITNESS_RECIPE
 
 
@@ -43,6 +43,10 @@ def make_tiny_llama(folder):
 def make_mimic_recipe(folder):
     make_tiny_llama(folder / "llama")
     return _shrunk_recipe(DEFAULT, folder / "llama", targets=2, steps=20, validate_every=10)
+
+
+def make_coaching_recipe(folder):
+    return _shrunk_recipe(COACHING, folder / "coaching", targets=2, steps=20, validate_every=10)
 
 
 def _shrunk_recipe(recipe, base, **settings):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, scaled_dot_product_attention
@@ -12,7 +13,7 @@ from engine.model.bundle import BaseModel
 from engine.model.linears import ByteLinear, Levels, has_int8
 from engine.model.tuned.adapter import Role
 from engine.model.tuned.changes import write_adapter
-from engine.model.tuned.llama import HEAD, Checkpoint, Linear, Llama
+from engine.model.tuned.llama import HEAD, Checkpoint, Linear, Llama, States
 
 GAIN = 2.0  # of an adapter's output
 CALIBRATION_ROWS = 3
@@ -82,12 +83,13 @@ class Adapters(nn.Module):
         shapes = [matrices[name].shape for name in self.tuned]
         self.downs = nn.ParameterList(torch.randn(rank, ins) / (3 * ins) ** 0.5 for _, ins in shapes).to(device)
         self.ups = nn.ParameterList(torch.zeros(outs, rank) for outs, _ in shapes).to(device)
-        self._llama = Llama(checkpoint, lambda name: self._linear(name, matrices.pop(name)), device.type)
+        self.llama = Llama(checkpoint, lambda name: self._linear(name, matrices.pop(name)), device.type)
 
-    def pack(self, folder: Path, role: Role, base: BaseModel) -> None:
+    def pack(self, folder: Path, role: Role, base: BaseModel, critic: np.ndarray | None = None) -> None:
         parts = zip(self.tuned, self.ups, self.downs, strict=True)
         factors = {name: (GAIN * up.numpy(force=True).T, down.numpy(force=True)) for name, up, down in parts}
-        write_adapter(folder, role, base, factors, {name: sizes.numpy() for name, sizes in self.sizes.items()})
+        sizes = {name: own.numpy() for name, own in self.sizes.items()}
+        write_adapter(folder, role, base, factors, sizes, critic)
 
     def mean_loss(self, rows: Sequence[Row]) -> Tensor:
         return torch.stack([self.loss(row) for row in rows]).mean()
@@ -95,7 +97,9 @@ class Adapters(nn.Module):
     def loss(self, row: Row) -> Tensor:
         with torch.autocast(self.device.type, enabled=self.device.type == "cuda"):
             wanted = row.targets != NO_TARGET
-            return cross_entropy(self._llama.linears[HEAD](_states(self._llama, row)[wanted]), row.targets[wanted])
+            return cross_entropy(
+                self.llama.linears[HEAD](row_states(self.llama, row).last[wanted]), row.targets[wanted]
+            )
 
     def _linear(self, name: str, matrix: Tensor) -> Linear:
         frozen = self._frozen(name, matrix)
@@ -116,7 +120,7 @@ class Adapters(nn.Module):
         return lambda x: _Int8Product.apply(x, onward, back)
 
 
-def _states(llama: Llama, row: Row) -> Tensor:
+def row_states(llama: Llama, row: Row) -> States:
     def attend(layer: int, *parts: Tensor) -> Tensor:
         queries, keys, values = (part.transpose(0, 1)[None] for part in parts)
         return scaled_dot_product_attention(queries, keys, values, row.sees, enable_gqa=True)[0].transpose(0, 1)
@@ -137,5 +141,5 @@ def _input_sizes(checkpoint: Checkpoint, matrices: dict[str, Tensor], rows: list
 
     llama = Llama(checkpoint, watched, matrices[HEAD].device.type)
     for row in rows:
-        llama.linears[HEAD](_states(llama, row))
+        llama.linears[HEAD](row_states(llama, row).last)
     return {name: (total / len(rows)).sqrt() for name, total in squares.items()}

@@ -18,6 +18,19 @@ from training.recipe import Schedule
 SAVE_SECONDS = 240
 
 
+class Dice(random.Random):
+    """A step's chance, which also knows how many steps all the processes have taken before it."""
+
+    def __init__(self, key: str, turn: int) -> None:
+        super().__init__(f"{key} {turn}")
+        self._key, self._turn = key, turn
+
+    def in_turn(self, count: int) -> int:
+        """A number under `count`. None comes again until all have come."""
+        rounds, place = divmod(self._turn, count)
+        return random.Random(f"{self._key} round {rounds}").sample(range(count), count)[place]
+
+
 @dataclass(frozen=True)
 class Job:
     """What a stage hands to the loop."""
@@ -26,7 +39,7 @@ class Job:
     model: nn.Module
     schedule: Schedule
     seed: int
-    losses: Callable[[random.Random], Iterator[tuple[str, Tensor]]]  # one step's weighted losses, by name
+    losses: Callable[[Dice], Iterator[tuple[str, Tensor]]]  # one step's weighted losses, by name
     validate: Callable[[], dict[str, float]]
 
 
@@ -95,7 +108,7 @@ def train(job: Job, sitting: Sitting) -> int:
 
 
 def _step(job: Job, optimizer: torch.optim.AdamW, step: int, device: torch.device) -> dict[str, float]:
-    rng = random.Random(f"{job.seed} {job.name} {step * team.size() + team.rank()}")
+    rng = Dice(f"{job.seed} {job.name}", step * team.size() + team.rank())
     torch.manual_seed(rng.getrandbits(32))
     with autocast(device):
         losses = dict(job.losses(rng))

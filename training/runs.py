@@ -8,33 +8,36 @@ from pathlib import Path
 from typing import TypeVar
 
 import filelock
+import numpy as np
 import torch
 
 from engine.atomic import write_atomic
 from engine.errors import BusyError, OutputError, UsageError
 from engine.model.bases import base_folder
-from engine.model.bundle import MANIFEST, SHIPPED, Bundle
+from engine.model.bundle import MANIFEST, SHIPPED, BaseModel, Bundle
 from engine.model.concepts import ConceptTable
 from engine.model.network import Network
 from engine.model.packing import ADAPTED, CONCEPTS, NETWORK, load_network
 from engine.model.tokens import Vocabulary
 from engine.model.tuned.adapter import Adapter, Role
+from engine.model.tuned.changes import Changes
 from training import team
 from training.adapt import adapt_job, own_precedents, own_rewrites
 from training.adapters import Adapters
 from training.checkpoint import load_tensors
 from training.discriminator import Discriminator, discriminator_job
 from training.loop import Job, Sitting, train
+from training.mimic.coaching import coaching_job
+from training.mimic.grades import load_sheets
 from training.mimic.lessons import Lessons
-from training.mimic.recipe import MimicRecipe
+from training.mimic.recipe import CoachingRecipe, MimicRecipe
 from training.mimic.tuning import mimic_job
 from training.photo_sets import PhotoSources
 from training.picture_data import gather
 from training.recipe import Recipe
 from training.stage1 import stage1_job
 from training.stage2 import stage2_job
-from training.text_corpus import Corpus
-from training.tuning_recipe import TuningRecipe
+from training.text_corpus import Corpus, load_corpus
 from training.unlabelled_tasks import UnlabelledTasks
 from training.vector_store import OutOfTime, VectorStore
 from training.weights_folder import write_adapted, write_trained
@@ -123,7 +126,26 @@ def run_mimic(recipe: MimicRecipe, corpus: Corpus, sitting: Sitting, weights: Pa
     start, base = Bundle.open(weights), base_folder(recipe.base, sitting.report)
     lessons = Lessons(corpus, recipe.mix, recipe.targets)
     with _owning(sitting):
-        return _tune("mimic", *mimic_job(base, lessons, recipe, sitting.device), recipe, start, sitting)
+        return _tune("mimic", *mimic_job(base, lessons, recipe, sitting.device), recipe.base, start, sitting)
+
+
+def run_coaching(recipe: CoachingRecipe, text: Path, sitting: Sitting, weights: Path | None) -> bool:
+    """As `run_mimic`, going on from the mimic of `weights`, with the corpus in the folder `text`."""
+    start, corpus = Bundle.open(weights), load_corpus(text)
+    if not (mimic := Adapter.find(start.folder, "mimic")):
+        raise UsageError(f"{start.folder} has no mimic to coach. Make one with: stylecap train mimic")
+    if sitting.out.resolve() == start.folder.resolve():
+        raise UsageError("Coaching compares with the mimic that it starts from, so --out must be another folder.")
+    sheets, lessons = load_sheets(text, corpus), Lessons(corpus, recipe.mix, recipe.targets)
+    base = base_folder(mimic.base, sitting.report)
+    with _owning(sitting):
+        job, adapters = coaching_job(base, Changes.of(mimic), sheets, lessons, recipe, sitting.device)
+
+        def finish() -> np.ndarray:
+            adapters.ease(recipe.kept)
+            return adapters.packed_critic()
+
+        return _tune("mimic", job, adapters, mimic.base, start, sitting, finish)
 
 
 def run_witness(
@@ -137,10 +159,19 @@ def run_witness(
             scenes = _in_time(lambda: gather_scenes(sources, corpus, recipe, start, sitting))
         except OutOfTime:
             return False
-        return _tune("witness", *witness_job(base, *scenes, recipe, sitting.device), recipe, start, sitting)
+        return _tune("witness", *witness_job(base, *scenes, recipe, sitting.device), recipe.base, start, sitting)
 
 
-def _tune(role: Role, job: Job, adapters: Adapters, recipe: TuningRecipe, start: Bundle, sitting: Sitting) -> bool:
+def _tune(
+    role: Role,
+    job: Job,
+    adapters: Adapters,
+    base: BaseModel,
+    start: Bundle,
+    sitting: Sitting,
+    finish: Callable[[], np.ndarray | None] = lambda: None,
+) -> bool:
+    """`finish` is the last work of a complete run, and returns its critic."""
     step = train(job, sitting)
     if not team.rank():
         if not (sitting.out / MANIFEST).exists():
@@ -148,9 +179,9 @@ def _tune(role: Role, job: Job, adapters: Adapters, recipe: TuningRecipe, start:
                 adapter.copy_to(sitting.out)
             for path in [*map(start.file, start.checksums), start.folder / MANIFEST]:
                 write_atomic(sitting.out / path.name, path.read_bytes())
-        adapters.pack(sitting.out, role, recipe.base)
+        adapters.pack(sitting.out, role, base, finish() if step >= job.schedule.steps else None)
     sitting.report(f"Packed the {role} of step {step}: use it with --model {sitting.out}")
-    return step >= recipe.schedule.steps
+    return step >= job.schedule.steps
 
 
 def _in_time(gathering: Callable[[], Data]) -> Data:

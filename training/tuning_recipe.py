@@ -11,23 +11,27 @@ from training.recipe import Schedule
 
 
 @dataclass(frozen=True)
-class TuningRecipe:
+class RunRecipe:
     seed: int
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class TuningRecipe(RunRecipe):
     base: BaseModel
     rank: int
     layers: int
     rows: int
-    schedule: Schedule
 
 
-Kind = TypeVar("Kind", bound=TuningRecipe)
+Kind = TypeVar("Kind", bound=RunRecipe)
 
 
 def load_tuning_recipe(kind: type[Kind], path: Path, **tables: type) -> Kind:
     """`tables` gives the classes of the kind's own tables."""
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        parts = {name: part(**data[name]) for name, part in {"base": BaseModel, "schedule": Schedule, **tables}.items()}
+        parts = {name: part(**data[name]) for name, part in {"schedule": Schedule, **tables}.items()}
         return kind(**data | parts)
     except KeyError as error:
         raise UsageError(f"The recipe {path} lacks {error}.") from error

@@ -27,7 +27,7 @@ from engine.values import Description, Style, Styled, Wording
 if TYPE_CHECKING:
     import numpy as np
 
-DECODING = 1  # raise it when the same weights would give other captions
+DECODING = 2  # raise it when the same weights would give other captions
 
 
 class Captioner(Protocol):

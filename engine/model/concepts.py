@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from engine.model.english import singular, stem
-from engine.model.levels import to_levels
+from engine.model.levels import deflated, to_levels
 
 CANDIDATES = 60
 CONCEPT_TEXT = "a photo of {}."
@@ -82,8 +82,8 @@ class ConceptTable:
         names = np.frombuffer("\n".join(self.names).encode(), np.uint8)
         whole = {field: getattr(self, field) for field in _WHOLE}
         levels, scales = np.rint(levels / 3).astype(np.int8), 3 * scales  # 85 levels are plenty, and deflate well
-        deflated = np.frombuffer(zlib.compress(levels.tobytes()), np.uint8)
-        return save({"names": names, "levels": deflated, "scales": scales} | whole)
+        packed = np.frombuffer(deflated(levels.tobytes()), np.uint8)
+        return save({"names": names, "levels": packed, "scales": scales} | whole)
 
     @classmethod
     def read(cls, path: Path) -> "ConceptTable":

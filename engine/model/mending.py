@@ -13,6 +13,11 @@ _FILLER = regex.compile(
 )
 _COMPOUND = regex.compile(r"\b[Aa]n? (\w+ \w+s)\b(?= (\w+)|[.,]|$)")  # "a train tracks"
 _BARE_COLOUR = regex.compile(r"(?<= (?:in|wearing) )an? (?=\L<colours>\.?\s*$)", colours=COLORS)  # "in a pink"
+_NO_NOUN = regex.compile(  # "next to a red"
+    r" (?:next to|in front of|on top of|\L<links>|and) an? \L<colours>(?=\.?\s*$)",
+    links=PREPOSITIONS,
+    colours=COLORS - {"orange"},
+)
 _BARE_OBJECT = regex.compile(r"(?<=\b(?:close.up of|holding|wearing) )\w+(?= \L<links> |\.|$)", links=PREPOSITIONS)
 # What hedging leaves when it drops a colour, or the end of a list.
 _IDLE = regex.compile(r" (?:in a (?:shirt|top)|with a head|under a sky)(?=\.|\s*$| (?:is|on|in|at|near|\w+ing)\b)")
@@ -32,7 +37,7 @@ def mended(text: str, table: ConceptTable, links: Links | None) -> str:
         return " ".join(rejoined(["a"], [match[0]])) if lacks else match[0]
 
     text = _CUT_LIST.sub(" and ", _IDLE.sub("", text))
-    text = _COMPOUND.sub(plural, _FILLER.sub("", _BARE_COLOUR.sub("", text)))
+    text = _COMPOUND.sub(plural, _FILLER.sub("", _NO_NOUN.sub("", _BARE_COLOUR.sub("", text))))
     text = with_fitting_articles(_BARE_OBJECT.sub(with_article, text))
     if links and (noun := opening_noun(words_of(text))) and links.needs_article(noun):
         return " ".join(rejoined(["A"], [text if text[:2].isupper() else text[0].lower() + text[1:]]))

@@ -12,6 +12,7 @@ import regex
 from safetensors.numpy import load_file, save
 
 from engine.model.english import content_stems
+from engine.model.levels import deflated
 
 LEVELS = 40  # to a unit; a coordinate of a point is seldom over a third
 SLOT = "{}"
@@ -74,8 +75,8 @@ class Precedents:
 
     def to_bytes(self) -> bytes:
         levels = np.rint(self.points * LEVELS).astype(np.int8)
-        parts = {"rows": json.dumps(self.rows).encode(), "levels": levels.tobytes()}
-        return save({name: np.frombuffer(zlib.compress(data, 9), np.uint8) for name, data in parts.items()})
+        parts = {"rows": zlib.compress(json.dumps(self.rows).encode(), 9), "levels": deflated(levels.tobytes())}
+        return save({name: np.frombuffer(data, np.uint8) for name, data in parts.items()})
 
     @classmethod
     def read(cls, path: Path) -> "Precedents":

@@ -1,16 +1,13 @@
 """ADS-Cap's recheck, for styles never seen in training: is a candidate in the style, and is the content still there?"""
 
 import math
-import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import regex
 
 from engine.model.english import (
-    ARTICLES,
     FUNCTION_WORDS,
     content_stems,
     stem,
@@ -19,12 +16,12 @@ from engine.model.english import (
     words_of,
 )
 from engine.model.habits import LOWER, UNSTOPPED, missed
+from engine.model.mimic.verdict import Verdict
+from engine.model.quoting import Quoting, telling_pairs
 from engine.model.rules import Draft
 from engine.model.voice import Voice, style_points, style_states
 from engine.model.writer import Writer
 
-LOTS = 14  # G does not always take the phrase that it may
-QUOTING_LOTS = 4
 PLACE = regex.compile(r"\b(?:at|behind|beside|by|in|near|on|under) (?:the|an?|its|his|her|their) (\w+)(?: (\w+))?")
 
 
@@ -46,6 +43,7 @@ class Candidate:
     restated: int  # further uses of words, as in "A dog swims to catch a dog" or "A dirty cup on a dirty tray"
     bare: bool  # it adds no word, and the examples have no format for it to keep
     promise: float | None  # of a borrowed draft: its precedent's likeness to the examples
+    verdict: Verdict | None = None
     likeness: float = 1.0  # cosine to the examples in E_s's style space; the most it can be, until it is measured
 
     @property
@@ -69,17 +67,12 @@ def recheck(
     distinct = [{with_fitting_articles(draft.text.strip()): draft for draft in drafts} for drafts in found]
     habits = Counter(run for text in voice.texts for run in _letter_runs(text))
     shown = content_stems(" ".join(voice.texts))
-    phrases = Counter(phrase for text in voice.texts for phrase in word_runs(text))
-    said_once = {phrase for phrase, count in phrases.items() if count == 1 and len(voice.texts) > 2}
-    pairs = Counter(pair for text in voice.texts for pair in _telling_pairs(text))
-    paired_once = {pair for pair, count in pairs.items() if count == 1 and len(voice.texts) > 2}
-    refrains = {phrase for phrase, count in phrases.items() if count > 1 or len(voice.texts) <= 2}
+    quoting = Quoting(voice.texts)
     results = []
     for plain, drafts in zip(plains, distinct, strict=True):
         content, plain_runs, plain_uses = content_stems(plain), _letter_runs(plain), _stem_uses(plain)
-        parrotable = said_once - word_runs(plain) - _lent_runs(plain, voice)
-        unlent = {pair for pair in paired_once - _telling_pairs(plain) if _lot(f"{plain} {pair}", QUOTING_LOTS)}
-        drafted = Counter(phrase for text in drafts for phrase in word_runs(text) - word_runs(plain) - refrains)
+        parrotable, unlent = quoting.unlent_runs(plain), quoting.unlent_pairs(plain)
+        drafted = Counter(phrase for text in drafts for phrase in word_runs(text) - word_runs(plain) - quoting.refrains)
         at_hand = set(words_of(" ".join([plain, *voice.texts])))
         candidates = []
         for text, draft in drafts.items():
@@ -100,7 +93,7 @@ def recheck(
                     invented=len(invented),
                     misplaced=misplaced,
                     parrots=not draft.guide and not parrotable.isdisjoint(word_runs(text)),
-                    quotes=not unlent.isdisjoint(_telling_pairs(text)),
+                    quotes=not unlent.isdisjoint(telling_pairs(text)),
                     stock=any(drafted[phrase] > 1 for phrase in word_runs(text)),
                     missed=missed(text, voice.habits),
                     novelty=sum(draft.novelties),
@@ -111,6 +104,7 @@ def recheck(
                     ),
                     bare=stems <= content and voice.habits <= {LOWER, UNSTOPPED},
                     promise=draft.guide.promise if draft.guide else None,
+                    verdict=draft.verdict,
                 )
             )
         results.append(candidates)
@@ -132,21 +126,6 @@ def best_few(
         for (leaders, candidate), likeness in zip(turn, measured, strict=True):
             leaders[:] = sorted([*leaders, replace(candidate, likeness=likeness)], key=rank, reverse=True)[:count]
     return best
-
-
-def _lent_runs(plain: str, voice: Voice) -> set[tuple[str, ...]]:
-    """G's liking for one example's phrase would put it all over a folder, so each is lent to a few captions, by lot."""
-    lot = _lot(plain, LOTS)
-    return word_runs(voice.texts[lot]) if lot < len(voice.texts) else set()
-
-
-def _lot(key: str, lots: int) -> int:
-    return zlib.crc32(key.encode(errors="replace")) % lots
-
-
-def _telling_pairs(text: str) -> set[tuple[str, str]]:
-    pairs = pairwise(words_of(text))
-    return {pair for pair in pairs if ARTICLES.isdisjoint(pair) and not FUNCTION_WORDS.issuperset(pair)}
 
 
 def _stem_uses(text: str) -> Counter[str]:

@@ -8,7 +8,7 @@ import regex
 
 from engine.model.drafting import Drafter
 from engine.model.english import tidy_spacing, words_of
-from engine.model.mimic.drafting import MimicDrafter, MimicSettings, needs_mimic
+from engine.model.mimic.drafting import WITH_CRITIC, MimicDrafter, MimicSettings, needs_mimic
 from engine.model.mimic.sampling import Mimic
 from engine.model.ranking import MOST_STRENGTH, RestyleSettings
 from engine.model.recheck import Candidate, best_few, likenesses, recheck, style_score
@@ -33,7 +33,7 @@ class Restyler:
     def __init__(self, writer: Writer, mimic: Callable[[], Mimic | None]) -> None:
         """`mimic` is called only for a style that needs it."""
         self.writer, self.mimic = writer, mimic
-        self.settings, self.mimic_settings = RestyleSettings(), MimicSettings()
+        self.settings = RestyleSettings()
         self.voice = lru_cache(maxsize=32)(partial(learn_voice, writer))
 
     def __call__(self, plains: Sequence[str], style: Style | None, wording: Wording) -> list[Styled]:
@@ -74,7 +74,7 @@ class Restyler:
         """The mimic's candidates, if the style needs it; then G's, for the captions that still have too few."""
         drafters: list[Drafter | MimicDrafter] = [Drafter(self.writer, self.settings)]
         if needs_mimic(voice) and (mimic := self.mimic()):
-            drafters.insert(0, MimicDrafter(self.writer, mimic, self.mimic_settings))
+            drafters.insert(0, MimicDrafter(self.writer, mimic, WITH_CRITIC if mimic.critic else MimicSettings()))
         ranked: list[list[Candidate]] = [[] for _ in plains]
         for drafter in drafters:
             wanting = [i for i, candidates in enumerate(ranked) if len(candidates) < wording.variants]

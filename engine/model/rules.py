@@ -10,6 +10,7 @@ import regex
 
 from engine.model.english import FUNCTION_WORDS, WORD, singular, stem
 from engine.model.lexicon import Lexicon
+from engine.model.mimic.verdict import Verdict
 from engine.model.tokens import END, UNKNOWN, WORD_START, Vocabulary
 
 _GRAPHEME = regex.compile(r"\X")
@@ -39,6 +40,7 @@ class Draft(NamedTuple):
     context: tuple[int, ...] = ()  # of a sample: its end, as the phrase book reads it
     novelties: tuple[float, ...] = ()  # of a sample's tokens, by the phrase book
     guide: Guide | None = None
+    verdict: Verdict | None = None  # of a coached mimic, on its finished draft
 
     @property
     def surprises(self) -> list[float]:

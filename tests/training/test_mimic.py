@@ -80,7 +80,7 @@ def test_a_stopped_run_goes_on_to_the_same_weights(tiny, tmp_path):
 def test_captioning_gets_the_model_that_training_made(tiny, numbers):
     row = row_of(LESSON, Pieces(tiny.base), CPU)
     llama, wanted = load_llama(Adapter.find(tiny.out, "mimic"), tiny.base, "cpu", numbers), row.targets != NO_TARGET
-    logits = llama.linears[HEAD](tuning._states(llama, row))
+    logits = llama.linears[HEAD](tuning.row_states(llama, row).last)
     packed = torch.nn.functional.cross_entropy(logits[wanted], row.targets[wanted])
     trained = adapters(tiny)
     before = trained.loss(row).item()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.model.bundle import BaseModel
 from training.tuning_recipe import TuningRecipe, load_tuning_recipe
 
 DEFAULT = Path(__file__).parent / "recipe.toml"
@@ -16,4 +17,4 @@ class WitnessRecipe(TuningRecipe):
 
 
 def load_witness_recipe(path: Path = DEFAULT) -> WitnessRecipe:
-    return load_tuning_recipe(WitnessRecipe, path)
+    return load_tuning_recipe(WitnessRecipe, path, base=BaseModel)

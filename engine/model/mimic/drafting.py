@@ -12,12 +12,12 @@ from engine.model.voice import Voice
 from engine.model.writer import Writer
 from engine.values import Wording
 
-CLOSE, ORIGINAL = 0.65, 0.15
+CLOSE, ORIGINAL = 0.58, 0.15
 
 
 @dataclass(frozen=True)
 class MimicSettings:
-    """Tuned on model-labelled drafts for val styles and captions."""
+    """Tuned on model-labelled drafts for val styles and captions. These defaults are for a mimic with no critic."""
 
     heat: Heat = field(default_factory=Heat)
     borrowed: int = 2
@@ -36,6 +36,33 @@ class MimicSettings:
     stock: float = 1.5
     promise: float = 12.0
     borrowing: float = -12.0
+    # The same of its critic's verdict.
+    sense: float = 0.0
+    voice: float = 0.0
+    recurring: float = 0.0
+
+
+# A critic can pick the sensible ones from more and hotter samples, which repeat each other less.
+WITH_CRITIC = MimicSettings(
+    Heat(samples=7, hot=1.35, surprise=6.0, echo=0.7),
+    likeness=26.0,
+    echo=3.5,
+    missed=7.0,
+    bare=25.0,
+    kept=5.0,
+    likelihood=0.35,
+    tokens=0.13,
+    invented=1.5,
+    restated=2.5,
+    quotes=4.5,
+    stock=4.5,
+    promise=60.0,
+    borrowing=-17.5,
+    sense=38.0,
+    voice=10.0,
+    recurring=18.0,
+)
+USUAL_VOICE = 0.75  # of a verdict; a borrowed draft has none
 
 
 def needs_mimic(voice: Voice) -> bool:
@@ -75,6 +102,9 @@ class MimicDrafter:
             sense = weights.likelihood * likelihood + weights.tokens * candidate.tokens
             sense -= weights.invented * candidate.invented + weights.restated * candidate.restated
             sense -= weights.quotes * candidate.quotes + weights.stock * candidate.stock
+            if verdict := candidate.verdict:
+                style += weights.voice * (verdict.voice - USUAL_VOICE)
+                sense += weights.sense * verdict.sense - weights.recurring * verdict.recurring
         else:
             sense = weights.borrowing + weights.promise * candidate.promise
         return strength * style + weights.kept * candidate.kept + sense

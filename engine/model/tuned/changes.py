@@ -28,6 +28,10 @@ class Changes:
         names = [f"{matrix}/{part}" for part in ("up", "down") if f"{matrix}/{part}" in self.stored]
         return [self.stored[name] * self.stored[f"{name}/scales"] for name in names]
 
+    @property
+    def critic(self) -> np.ndarray | None:
+        return self.stored.get("critic")
+
     def input_sizes(self, matrix: str) -> np.ndarray:
         return self.stored[f"{matrix}/sizes"].astype(np.float32)
 
@@ -38,11 +42,14 @@ def write_adapter(
     base: BaseModel,
     factors: Mapping[str, tuple[np.ndarray, np.ndarray]],
     sizes: Mapping[str, np.ndarray],
+    critic: np.ndarray | None = None,
 ) -> None:
     stored = {f"{matrix}/sizes": own.astype(np.float16) for matrix, own in sizes.items()}
     for matrix, pair in factors.items():
         for part, factor in zip(("up", "down"), pair, strict=True):
             stored[f"{matrix}/{part}"], stored[f"{matrix}/{part}/scales"] = to_levels(np.ascontiguousarray(factor))
+    if critic is not None:
+        stored["critic"] = critic
     data = save(stored)
     manifest = {"format_version": FORMAT_VERSION, "base": asdict(base), "checksum": sha256(data).hexdigest()}
     manifest_path, changes_path = files_of(folder, role)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from safetensors import safe_open
@@ -23,6 +24,16 @@ MATRICES = {
 Linear = Callable[[Tensor], Tensor]
 # From a layer's number and its queries, keys and values, each (tokens, heads, head size), to the queries' results.
 Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+
+
+class States(NamedTuple):
+    """Normed, with a row for each token."""
+
+    last: Tensor
+    inner: Tensor  # two thirds of the way up, which a critic reads too
+
+    def at(self, rows: Tensor | list[int]) -> "States":
+        return States(self.last[rows], self.inner[rows])
 
 
 class Checkpoint:
@@ -70,14 +81,16 @@ class Llama:
         self._cosines = torch.cat([angles.cos(), angles.cos()], -1).to(device)
         self._sines = torch.cat([-angles.sin(), angles.sin()], -1).to(device)
 
-    def states(self, tokens: Tensor, positions: Tensor, attend: Attend, pictures: Tensor | None = None) -> Tensor:
-        """The last layer's normed output for a flat run of tokens."""
+    def states(self, tokens: Tensor, positions: Tensor, attend: Attend, pictures: Tensor | None = None) -> States:
+        """For a flat run of tokens."""
         heads, key_heads = self.sizes.heads, self.sizes.key_heads
         x = self.embeddings[tokens.cpu()].float().to(self.device)
         if pictures is not None:
             x[tokens == PICTURE] = pictures.to(x).view(-1, self.sizes.width)
         cosines, sines = self._cosines[positions], self._sines[positions]
         for layer in range(self.sizes.layers):
+            if layer == self.sizes.layers * 2 // 3:
+                inner = x
             qkv, o, up, down = (self.linears[f"{layer}.{name}"] for name in MATRICES)
             placed, values = qkv(self._norm(x)).unflatten(1, (heads + 2 * key_heads, -1)).split(heads + key_heads, 1)
             placed = placed * cosines + placed.roll(placed.shape[-1] // 2, -1) * sines
@@ -85,7 +98,7 @@ class Llama:
             gate, signal = up(self._norm(x)).chunk(2, -1)
             # SiLU, spelt out: PyTorch's own rounds differently where a thread's share ends inside a vector.
             x = x + down(gate * signal / (gate.neg().clamp(max=60).exp() + 1))
-        return self._norm(x)
+        return States(self._norm(x), self._norm(inner))
 
     def _norm(self, x: Tensor) -> Tensor:
         return rms_norm(x, x.shape[-1:], eps=self.sizes.epsilon)

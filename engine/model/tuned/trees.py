@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 from engine.model.t5 import BLOCKED
-from engine.model.tuned.llama import Llama
+from engine.model.tuned.llama import Llama, States
 
 SLOTS = 32  # of a block of the cache
 SHARED_ROWS = 48  # the opening is read by so many queries at a time
@@ -54,7 +54,7 @@ class Trees:
         self.lineages: list[list[tuple[int, ...]]] = [[] for _ in range(count)]
         self._blocks: list[Tensor] = []  # each (layers, keys and values, trees, key heads, SLOTS, head size)
 
-    def grow(self, nodes: Sequence[Sequence[Node]], pictures: Tensor | None = None) -> Tensor:
+    def grow(self, nodes: Sequence[Sequence[Node]], pictures: Tensor | None = None) -> States:
         """Add up to `width` nodes to each tree, and return the state after each, in order."""
         places, lineages = [], []
         for tree, own in enumerate(nodes):

@@ -70,7 +70,7 @@ class Witness:
             nodes += [[Node(token, ROOT + number) for number, token in enumerate(asked)]] * len(glimpses)
         trees = Trees(self._llama, self._opening, len(owners), MOST_QUESTION)
         pictures = torch.from_numpy(np.concatenate([sight.glimpses for sight in sights]))
-        states = trees.grow(nodes, pictures)[np.cumsum([len(own) for own in nodes]) - 1]
+        states = trees.grow(nodes, pictures).last[np.cumsum([len(own) for own in nodes]) - 1]
         trees.width = beams
         while True:
             logits = self._llama.linears[HEAD](states).split([len(items[owner].alive) for owner in owners])
@@ -90,7 +90,7 @@ class Witness:
                     owners.pop()
             if not owners:
                 return [item.finished for item in items]
-            states = trees.grow([grown[owner] for owner in owners])
+            states = trees.grow([grown[owner] for owner in owners]).last
 
     def _advance(self, item: _Item, logits: list[Tensor], known: int, beams: int) -> list[Node]:
         """The nodes to add to the item's trees, which have `known` so far."""

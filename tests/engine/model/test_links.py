@@ -27,6 +27,8 @@ def tables():
         ("A woman on a train tracks.", "A woman on train tracks."),
         ("A bus that is on a road.", "A bus on a road."),
         ("A woman in a pink.", "A woman in pink."),
+        ("An elephant standing next to a red.", "An elephant standing."),
+        ("A man with an orange.", None),
         ("A man holding umbrella on a street.", "A man holding an umbrella on a street."),
         ("A man in a shirt is waving.", "A man is waving."),
         ("A bathroom with a sink, a mirror.", "A bathroom with a sink and a mirror."),

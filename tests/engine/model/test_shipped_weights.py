@@ -17,7 +17,7 @@ from engine.model import bases
 from engine.model.bundle import SHIPPED, Bundle
 from engine.model.describer_names import EYE_SIZE
 from engine.model.english import content_stems, words_of
-from engine.model.mimic.drafting import needs_mimic
+from engine.model.mimic.drafting import WITH_CRITIC, MimicDrafter, needs_mimic
 from engine.model.recheck import recheck
 from engine.model.rules import Draft
 from engine.model.safety import OFFENSIVE, holds
@@ -289,6 +289,18 @@ def test_the_mimic_writes_in_a_new_voice_whatever_the_batch(captioner):
     assert not any(mentions(caption, ["hedge", "window", "crane", "market", "fence"]) for caption in together)
     assert len({tuple(words_of(caption)[-4:]) for caption in together}) >= 4
     assert captions(captioner, BEEKEEPER, PLAINS[4:0:-3]) == together[4:0:-3]
+
+
+def test_the_mimics_critic_tells_its_drafts_apart(captioner):
+    drafter = MimicDrafter(captioner.writer, captioner.restyler.mimic(), WITH_CRITIC)
+    found = drafter.drafts(PLAINS, [False] * len(PLAINS), captioner.restyler.voice(BEEKEEPER), Wording(), 0)
+    senses = [draft.verdict.sense for drafts in found for draft in drafts if not draft.guide]
+    assert max(senses) - min(senses) > 0.2
+
+
+def test_a_mimic_with_no_critic_still_writes(captioner, monkeypatch):
+    monkeypatch.setattr(captioner.restyler.mimic(), "critic", None)
+    assert sum("bees" in caption for caption in captions(captioner, BEEKEEPER)) >= 4
 
 
 def test_only_an_unfamiliar_voice_needs_the_mimic(captioner, monkeypatch):

@@ -27,7 +27,7 @@ def test_each_branch_gets_the_logits_that_transformers_gives_it(models):
         tips = [2 + 2 * step, 3 + 2 * step]
         branches = [[*branch, 100 * (side + 1) + step] for side, branch in enumerate(branches)]
     expected = reference(torch.tensor([OPENING + branch for branch in branches])).logits[:, -1]
-    torch.testing.assert_close(llama.linears[HEAD](states), expected, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(llama.linears[HEAD](states.last), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_other_trees_do_not_change_a_bit(models):
@@ -38,6 +38,6 @@ def test_other_trees_do_not_change_a_bit(models):
         for step in range(12):
             busy = [Node(30 + row, 4 * step - 1) for row in range(4)]
             states = trees.grow([*[busy] * others, [Node(50 + step, step - 1)]])
-        return states[-1]
+        return torch.cat(states, 1)[-1]
 
     assert torch.equal(last_state(0), last_state(7))
