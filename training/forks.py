@@ -25,9 +25,7 @@ class Forks(NamedTuple):
         return self.tokens != NO_TARGET
 
 
-def forks_from(
-    opening: Sequence[int], questions: Sequence[Question], device: torch.device, pictures: Tensor | None = None
-) -> Forks:
+def forks_from(opening: Sequence[int], questions: Sequence[Question], device: torch.device) -> Forks:
     tokens: list[int] = []
     lineages: list[list[int]] = []
 
@@ -50,7 +48,7 @@ def forks_from(
     for place, lineage in enumerate(lineages):
         sees[place, lineage] = True
     flat = torch.tensor(tokens, device=device)
-    row = Row(flat, (sees.sum(1) - 1).to(device), sees.to(device), torch.full_like(flat, NO_TARGET), pictures)
+    row = Row(flat, (sees.sum(1) - 1).to(device), sees.to(device), torch.full_like(flat, NO_TARGET))
     answers = [answer for question in questions for answer in question.answers]
     return Forks(row, _padded(places, places[0][0]).to(device), _padded(answers, NO_TARGET).to(device))
 

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 
 import torch
@@ -35,14 +34,14 @@ def coaching_job(
     rows = [row_of(lessons.draw(typical), pieces, device) for _ in range(CALIBRATION_ROWS)]
     model = Coached(Checkpoint(base), start, OUTPUTS, rows)
     train = [number for number in range(len(sheets)) if number % HELD_OUT]
-
-    @cache
-    def reference(number: int) -> Tensor:
-        with model.as_started():
-            return model.read(forks_of(sheets[number], pieces, device)).likelihoods.sum(1)
+    references: dict[int, Tensor] = {}
 
     def sheet_losses(number: int) -> dict[str, Tensor]:
-        return _losses(model, sheets[number], forks_of(sheets[number], pieces, device), reference(number), recipe)
+        forks = forks_of(sheets[number], pieces, device)
+        if number not in references:
+            with model.as_started():
+                references[number] = model.read(forks).likelihoods.sum(1)
+        return _losses(model, sheets[number], forks, references[number], recipe)
 
     def losses(rng: Dice) -> Iterator[tuple[str, Tensor]]:
         yield from sheet_losses(train[rng.in_turn(len(train))]).items()
